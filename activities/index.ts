@@ -1,0 +1,46 @@
+import { Context } from '@temporalio/activity';
+import { audit } from '../domain/access/audit.ts';
+import { enactApproval } from '../domain/approvals/approvals.ts';
+import { awaitAudience, requestAudience } from '../domain/audiences/delivery.ts';
+import { partitionAudience } from '../domain/audiences/partition.ts';
+import { loadShard } from '../domain/audiences/shards.ts';
+import { ensurePlans } from '../domain/plans/plans.ts';
+import { preparePlan } from '../domain/plans/preparation.ts';
+import { sweep } from '../domain/plans/sweep.ts';
+import { controlTask } from '../domain/tasks/control.ts';
+import { advanceTask } from '../domain/tasks/progress.ts';
+import type { Platform } from '../infra/platform.ts';
+import type { PlanRef } from '../schema/temporal/workflows.ts';
+import type { Control } from '../schema/words.ts';
+
+const OPERATOR = 'an operator in Temporal';
+
+/** Shows that the activity is alive, and throws once it is cancelled or its worker is stopping. */
+function beat(): void {
+  const context = Context.current();
+  context.heartbeat();
+  context.cancellationSignal.throwIfAborted();
+}
+
+export function createActivities(platform: Platform) {
+  const { db, settings } = platform;
+  return {
+    enactApproval: (approvalId: string) => enactApproval(platform, approvalId),
+    ensurePlans: (ruleId: string) => ensurePlans(platform, ruleId),
+    preparePlan: (planId: string) => preparePlan(platform, planId),
+    requestAudience: (ref: PlanRef) => requestAudience(platform, ref),
+    awaitAudience: (planId: string) => awaitAudience(platform, planId),
+    shardAudience: (taskId: string) => partitionAudience(platform, taskId, beat),
+    loadShard: (taskId: string, shard: number) => loadShard(platform, taskId, shard, beat),
+    advanceTask: (taskId: string) => advanceTask(platform, taskId),
+    controlTask: (id: string, control: Control) =>
+      db.transaction(async (tx) => {
+        const { tenantId } = await controlTask(tx, id, control, { cause: `a ${control} signal`, actor: OPERATOR });
+        await audit(tx, { tenantId, actor: OPERATOR, operation: `tasks.${control}`, detail: { id } });
+      }),
+    sweep: () => sweep(platform, beat),
+    sweepTiming: async () => ({ everyMs: settings.FANFARE_SWEEP_EVERY, heartbeatMs: settings.FANFARE_LEASE }),
+  };
+}
+
+export type Activities = ReturnType<typeof createActivities>;

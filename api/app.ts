@@ -1,0 +1,36 @@
+import { OpenAPIHono } from '@hono/zod-openapi';
+import { UNSUBSCRIBE_PATH } from '../domain/suppressions/links.ts';
+import type { Platform } from '../infra/platform.ts';
+import { type OperationId, operations } from '../schema/operations/index.ts';
+import { Refusal, refusalStatus } from '../schema/operations/refusal.ts';
+import { describeRoute } from './openapi.ts';
+import { perform } from './perform.ts';
+import { unsubscribeRoutes } from './unsubscribe.ts';
+
+export function createApi(platform: Platform): OpenAPIHono {
+  const app = new OpenAPIHono();
+  for (const [id, operation] of Object.entries(operations)) {
+    const route = describeRoute(id, operation);
+    app.openAPIRegistry.registerPath(route);
+    app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), (context) =>
+      perform(platform, id as OperationId, context),
+    );
+  }
+  app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
+  app.doc31('/openapi.json', { openapi: '3.1.0', info: { title: 'Fanfare', version: '1' } });
+  app.route(UNSUBSCRIBE_PATH, unsubscribeRoutes(platform));
+
+  app.notFound((context) =>
+    context.json({ error: { code: 'not-found', message: 'There is no such route. See /openapi.json.' } }, 404),
+  );
+  app.onError((err, context) => {
+    if (err instanceof Refusal)
+      return context.json({ error: { code: err.code, message: err.message } }, refusalStatus[err.code]);
+    platform.log.error({ err }, `A ${context.req.method} request failed`);
+    return context.json(
+      { error: { code: 'internal', message: "The request failed. The server's log has the cause." } },
+      500,
+    );
+  });
+  return app;
+}

@@ -1,0 +1,34 @@
+import { apply, getEntry, listEntries } from '../domain/configuration/apply.ts';
+import type { configurationOperations, KindOperations } from '../schema/operations/configuration.ts';
+import { type Kind, kindNames, kinds } from '../schema/operations/kinds.ts';
+import { Refusal } from '../schema/operations/refusal.ts';
+import type { Handler, Handlers } from './handlers.ts';
+
+function handlersOf(kind: Kind): { [Verb in 'list' | 'get' | 'put' | 'delete']: Handler<`rules.${Verb}`> } {
+  return {
+    list: (call) => listEntries(call, kind),
+    get: (call, { name }) => getEntry(call, kind, name),
+    put(call, { name, spec }) {
+      if (spec.name !== name) throw new Refusal('invalid', `The path names ${name}, and the body ${spec.name}.`);
+      return apply(call, { [kind]: [spec] });
+    },
+    async delete(call, { name }) {
+      await getEntry(call, kind, name);
+      return apply(call, {}, { deletes: (other, otherName) => other === kind && otherName === name });
+    },
+  };
+}
+
+export const configurationHandlers: Handlers<keyof typeof configurationOperations> = {
+  'configuration.apply': (call, { configuration, dryRun, prune }) =>
+    apply(call, configuration, {
+      dryRun,
+      // An editor's file isn't expected to name what only the operator may change.
+      deletes: prune ? (kind) => call.member.operator || kinds[kind].role !== 'operator' : undefined,
+    }),
+  ...(Object.fromEntries(
+    kindNames.flatMap((kind) =>
+      Object.entries(handlersOf(kind)).map(([verb, handler]) => [`${kind}.${verb}`, handler]),
+    ),
+  ) as unknown as Handlers<keyof KindOperations>),
+};

@@ -1,0 +1,108 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { createClient } from '../schema/operations/client.ts';
+import { FANFARE, startDev, until } from '../test/support/processes.ts';
+import { descendants, secondsByName } from './usage.ts';
+
+export const whole = (number) => Math.round(number).toLocaleString('en');
+
+/** A receiver in a process of its own, on the same cores as everything else. */
+async function startReceiver(protocol) {
+  const child = fork(new URL('receiver.ts', import.meta.url), [protocol]);
+  const [{ port }] = await once(child, 'message');
+  return {
+    port,
+    /** What arrived since the last tally. */
+    async tally() {
+      child.send('tally');
+      return (await once(child, 'message'))[0];
+    },
+    stop: () => child.kill(),
+  };
+}
+
+function* csvChunks(header, rows, row) {
+  yield `${header}\n`;
+  for (let start = 0; start < rows; start += 10_000) {
+    yield Array.from({ length: Math.min(10_000, rows - start) }, (_, index) => `${row(start + index)}\n`).join('');
+  }
+}
+
+/** Runs `act` against a fresh local stack with default settings. */
+export async function withRig(protocol, act) {
+  const dir = await mkdtemp(join(tmpdir(), 'fanfare-bench-'));
+  const receiver = await startReceiver(protocol);
+  const dev = await startDev(join(dir, 'stack'));
+  const client = createClient(dev.env.FANFARE_URL, dev.env.FANFARE_TOKEN);
+  let peakMb = 0;
+  const notePeak = () => {
+    peakMb = Math.max(peakMb, ...descendants().map((found) => (found.isFanfare ? found.peakMb : 0)));
+  };
+
+  /** Applies a rule with the CLI, approves it, and times it until its last outcome is recorded. */
+  async function deliver({ name, rows, header, row, provider, template }) {
+    const { channel } = provider;
+    await writeFile(join(dir, 'audience.csv'), csvChunks(header, rows, row));
+    const configuration = {
+      providers: [provider],
+      audiences: [{ name, file: 'audience.csv' }],
+      templates: [{ name, channel, ...template }],
+      rules: [{ name, audience: name, schedule: 'now', send: [{ channel, template: name, provider: provider.name }] }],
+    };
+    await writeFile(join(dir, 'rule.json'), JSON.stringify(configuration));
+    const sampler = setInterval(notePeak, 500);
+    const applying = Date.now();
+    const { stdout } = await execa(FANFARE, ['apply', join(dir, 'rule.json'), '--json'], { env: dev.env }).finally(() =>
+      clearInterval(sampler),
+    );
+    const applySeconds = (Date.now() - applying) / 1000;
+    await receiver.tally();
+
+    const before = secondsByName();
+    const approvedAt = Date.now();
+    await client('approvals.approve', { id: JSON.parse(stdout).approvals[0].id });
+    const closed = async () => (await client('tasks.list', { rule: name })).find((task) => task.closedAt);
+    const task = await until(`${name} is delivered`, closed, 3_000_000, 500);
+    const seconds = (Date.parse(task.closedAt) - approvedAt) / 1000;
+    const spent = [...secondsByName()].map(
+      ([who, total]) => `${who} ${(((total - (before.get(who) ?? 0)) / rows) * 1e6).toFixed(1)}`,
+    );
+    notePeak();
+
+    const { received, distinct, firstAt, bytes } = await receiver.tally();
+    if (task.counts.sent !== rows || received !== rows || distinct !== rows) {
+      throw new Error(`${name}: ${received} received, ${distinct} distinct; ${JSON.stringify(task)}\n${dev.output}`);
+    }
+    const firstSeconds = (firstAt - approvedAt) / 1000;
+    console.log(
+      `  Fanfare, ${whole(rows)} rows: ${seconds.toFixed(1)} s, ${whole(rows / seconds)} a second, ${whole(bytes / rows)} bytes each,`,
+      `first after ${firstSeconds.toFixed(2)} s (apply took ${applySeconds.toFixed(1)} s before)`,
+    );
+    if (rows > 1000) console.log(`    µs of processor a message: ${spent.join(', ')}`);
+    return { rate: rows / seconds, firstSeconds };
+  }
+
+  /** Times `send`, which must deliver `rows` messages to the receiver. */
+  async function baseline(name, rows, send) {
+    await receiver.tally();
+    const started = performance.now();
+    await send();
+    const rate = rows / ((performance.now() - started) / 1000);
+    const { distinct, bytes } = await receiver.tally();
+    if (distinct !== rows) throw new Error(`${name} delivered ${distinct} of ${rows}.`);
+    console.log(`  ${name}, ${whole(rows)} rows: ${whole(rate)} a second, ${whole(bytes / rows)} bytes each`);
+    return rate;
+  }
+
+  try {
+    return await act({ port: receiver.port, deliver, baseline, peakMb: () => peakMb });
+  } finally {
+    receiver.stop();
+    await dev.stop();
+    await rm(dir, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import type { Applied } from '../schema/operations/configuration.ts';
+import { clientEnvironment, connect } from './connection.ts';
+import { print, table } from './output.ts';
+
+export function addApply(program: Command): void {
+  program
+    .command('apply')
+    .description('Apply a YAML or JSON file of providers, senders, audiences, templates and rules')
+    .argument('<file>')
+    .option('--dry-run', 'show what would change, and change nothing')
+    .option('--prune', 'delete what the file omits')
+    .option('--encoding <name>', 'of the audience files that name none')
+    .action(async (path: string, { dryRun, prune, encoding }, command: Command) => {
+      const env = clientEnvironment();
+      const client = connect(env);
+      const { readConfiguration } = await import('./configuration-file.ts');
+      const configuration = await readConfiguration(path, { client, env, encoding });
+      const applied = await client('configuration.apply', { configuration, dryRun, prune });
+      print(command, applied, () => describeApplied(applied, dryRun));
+    });
+}
+
+export function describeApplied({ changes, approvals }: Applied, dryRun = false): string {
+  if (changes.length === 0) return 'Nothing to change.';
+  const notes = approvals.map(({ id, rule }) => `The rule ${rule} waits for approval: fanfare approvals approve ${id}`);
+  if (dryRun) notes.push('This was a dry run, so nothing has changed.');
+  return [table(changes, ['action', 'kind', 'name', 'version']), notes.join('\n')].filter(Boolean).join('\n\n');
+}

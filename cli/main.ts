@@ -1,0 +1,30 @@
+import { Command } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import { addApply } from './apply.ts';
+import { addLocalCommands } from './local/commands.ts';
+import { printError } from './output.ts';
+import { addPlainCommands } from './plain-commands.ts';
+import { addWatch } from './watch.ts';
+
+// The channel to bin/fanfare's stand-in must not keep a finished command alive.
+process.channel?.unref();
+// A reader such as `head` has seen enough.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+const program = new Command('fanfare')
+  .description('Send marketing messages to very large audiences: never twice, never silently lost')
+  .version(manifest.version)
+  .option('--json', 'print JSON instead of tables')
+  .configureHelp({ showGlobalOptions: true });
+
+addApply(program);
+addPlainCommands(program);
+addWatch(program);
+addLocalCommands(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  printError(error);
+  process.exit(1);
+}

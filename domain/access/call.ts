@@ -1,0 +1,26 @@
+import type { Platform } from '../../infra/platform.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { type Role, roles } from '../../schema/words.ts';
+
+export interface Member {
+  id: string;
+  tenantId: string;
+  name: string;
+  role: Role;
+  operator: boolean;
+}
+
+/** The platform as one member's request sees it. Where the request changes something, `db` is its transaction. */
+export interface Call extends Platform {
+  member: Member;
+  /** Workflows read what was committed, so they are signalled after. The sweep repeats what fails here. */
+  afterCommit(act: (platform: Platform) => Promise<unknown>): void;
+}
+
+export function requireRole(member: Member, role: Role | 'operator', act: string): void {
+  if (role === 'operator') {
+    if (!member.operator) throw new Refusal('forbidden', `Only the platform operator may ${act}.`);
+  } else if (roles.indexOf(member.role) < roles.indexOf(role)) {
+    throw new Refusal('forbidden', `It takes the role ${role} to ${act}, and yours is ${member.role}.`);
+  }
+}

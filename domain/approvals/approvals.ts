@@ -1,0 +1,145 @@
+import { and, desc, eq, inArray, isNull, type SQL, sql } from 'drizzle-orm';
+import { type Db, one } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
+import { members, tenants } from '../../schema/db/access.ts';
+import { approvals, definitions, versions } from '../../schema/db/configuration.ts';
+import type { Approval } from '../../schema/operations/approvals.ts';
+import type { CheckedInput, Output } from '../../schema/operations/index.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { ApprovalRef } from '../../schema/temporal/workflows.ts';
+import type { ApprovalState } from '../../schema/words.ts';
+import type { Call } from '../access/call.ts';
+import { listMembers } from '../access/members.ts';
+import { getFile } from '../audiences/files.ts';
+import { getVersion } from '../configuration/definitions.ts';
+import { replacePlans } from '../plans/plans.ts';
+import { lockRule, ruleRefFields } from '../rules/rules.ts';
+import { activateSchedule } from '../rules/schedules.ts';
+
+function select(db: Db, where?: SQL) {
+  const memberName = (id: unknown) => sql<string>`(select name from ${members} where id = ${id})`;
+  return db
+    .select({
+      row: approvals,
+      ref: { ...ruleRefFields, approvalId: approvals.id, version: versions.version },
+      authorId: versions.authorId,
+      author: memberName(versions.authorId),
+      decidedBy: memberName(approvals.decidedBy),
+    })
+    .from(approvals)
+    .innerJoin(versions, eq(versions.id, approvals.versionId))
+    .innerJoin(definitions, eq(definitions.id, versions.definitionId))
+    .innerJoin(tenants, eq(tenants.id, approvals.tenantId))
+    .where(where);
+}
+
+type Found = Awaited<ReturnType<typeof select>>[number];
+
+function present({ row: { id, state, reason, createdAt }, ref, author, decidedBy }: Found): Approval {
+  return {
+    id,
+    rule: ref.rule,
+    version: ref.version,
+    state,
+    author,
+    createdAt: createdAt.toISOString(),
+    decidedBy,
+    reason,
+  };
+}
+
+async function find({ db, member }: Call, id: string): Promise<Found> {
+  const [found] = await select(db, and(eq(approvals.id, id), eq(approvals.tenantId, member.tenantId)));
+  if (!found) throw new Refusal('not-found', `There is no approval ${id}.`);
+  return found;
+}
+
+export async function listApprovals(
+  call: Call,
+  { state, limit, offset }: CheckedInput<'approvals.list'>,
+): Promise<Approval[]> {
+  const where = and(
+    eq(approvals.tenantId, call.member.tenantId),
+    state === 'all' ? undefined : eq(approvals.state, state),
+  );
+  return (
+    await select(call.db, where).orderBy(desc(approvals.createdAt), approvals.id).limit(limit).offset(offset)
+  ).map(present);
+}
+
+export async function showApproval(call: Call, id: string): Promise<Output<'approvals.get'>> {
+  const { db, member } = call;
+  const found = await find(call, id);
+  const { spec, pins } = await getVersion(db, 'rules', found.row.versionId);
+  const audience = await getVersion(db, 'audiences', pins.audienceVersionId);
+  const templates = await Promise.all(pins.send.map((send) => getVersion(db, 'templates', send.templateVersionId)));
+  const { rows } = await getFile(db, member.tenantId, audience.spec.file);
+  return { ...present(found), spec, audienceRows: rows, templates: templates.map((template) => template.spec) };
+}
+
+export async function requestApproval(call: Call, versionId: string): Promise<string> {
+  const { id } = await one(call.db.insert(approvals).values({ tenantId: call.member.tenantId, versionId }).returning());
+  const { ref } = await find(call, id);
+  call.afterCommit(() => call.temporal.start('approval', ref));
+  return id;
+}
+
+export async function withdrawApprovals(call: Call, ruleId: string, reason: string): Promise<void> {
+  const pending = await select(call.db, and(eq(definitions.id, ruleId), eq(approvals.state, 'pending')));
+  if (pending.length === 0) return;
+  const ids = pending.map(({ row }) => row.id);
+  await call.db
+    .update(approvals)
+    .set({ state: 'withdrawn', reason, decidedAt: new Date() })
+    .where(inArray(approvals.id, ids));
+  for (const { ref } of pending) call.afterCommit(() => call.temporal.wake('approval', ref));
+}
+
+/** The policy is one approval by any approver, who is not the author unless nobody else is there. */
+export async function decide(
+  call: Call,
+  id: string,
+  state: 'approved' | 'rejected',
+  reason?: string,
+): Promise<Approval> {
+  const { db, member } = call;
+  await lockRule(db, (await find(call, id)).ref.ruleId);
+  const { row, ref, authorId } = await find(call, id);
+  if (row.state !== 'pending') {
+    throw new Refusal('conflict', `This approval is ${row.state} already${row.reason ? `: ${row.reason}` : ''}.`);
+  }
+  if (state === 'approved' && authorId === member.id && (await listMembers(db, member.tenantId)).length > 1) {
+    throw new Refusal('forbidden', "You can't approve your own change. Ask another approver.");
+  }
+
+  const decidedAt = new Date();
+  await db.update(approvals).set({ state, reason, decidedBy: member.id, decidedAt }).where(eq(approvals.id, id));
+  if (state === 'approved') {
+    await db
+      .update(definitions)
+      .set({ approvedVersion: ref.version, approvedAt: decidedAt })
+      .where(eq(definitions.id, ref.ruleId));
+    await replacePlans(call, ref, `version ${ref.version} took its place`);
+  }
+  call.afterCommit(() => call.temporal.wake('approval', ref));
+  return present(await find(call, id));
+}
+
+/** Acts on the stored decision, if there is one yet. */
+export async function enactApproval(platform: Platform, id: string): Promise<ApprovalState> {
+  const { row, ref } = await one(select(platform.db, eq(approvals.id, id)));
+  if (row.state === 'pending') return row.state;
+  await platform.db.transaction(async (tx) => {
+    const rule = await lockRule(tx, ref.ruleId);
+    if (rule.approved?.id === row.versionId) await activateSchedule(platform, rule.ref, rule.approved.spec.schedule);
+    await tx.update(approvals).set({ closedAt: new Date() }).where(eq(approvals.id, id));
+  });
+  return row.state;
+}
+
+/** Decisions that no workflow has acted on. */
+export async function unenactedApprovals(db: Db): Promise<ApprovalRef[]> {
+  return (await select(db, and(isNull(approvals.closedAt), sql`${approvals.state} <> 'pending'`))).map(
+    ({ ref }) => ref,
+  );
+}

@@ -1,0 +1,119 @@
+import Papa from 'papaparse';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { findHeader, type Header } from './header.ts';
+import { countLineEnds, decodeLines } from './text-lines.ts';
+
+const MAX_ROW_LENGTH = 65_536;
+const MAX_LINES = 50_000_000;
+
+/** A row with one trimmed value per column. A row with a problem is never sent. */
+export type FileRow = [line: number, values: string[], problem?: string];
+
+export interface Table {
+  columns: string[];
+  /** Rows, some hundreds at a time. Throws where the file can't be read on without guessing. */
+  pages: AsyncIterable<FileRow[]>;
+}
+
+/** Reads an audience's CSV file as people save it, in bounded memory. */
+export async function readCsv(bytes: AsyncIterable<Uint8Array>, encoding: string): Promise<Table> {
+  const pieces = decodeLines(bytes, encoding);
+  let start = '';
+  while (start.length < MAX_ROW_LENGTH) {
+    const piece = await pieces.next();
+    if (piece.done) break;
+    start += piece.value;
+  }
+  const header = findHeader(start);
+  const afterHeader = start.split('\n').slice(header.lines).join('\n');
+
+  async function* pages(): AsyncGenerator<FileRow[]> {
+    const reader = new RowReader(header);
+    yield reader.read(afterHeader);
+    for await (const piece of pieces) yield reader.read(piece);
+    reader.finish();
+  }
+  return { columns: header.names.filter(Boolean), pages: pages() };
+}
+
+class RowReader {
+  readonly #parser: Papa.Parser;
+  readonly #names: string[];
+  readonly #allNamed: boolean;
+  #line: number;
+  /** The start of a row whose end hasn't come yet. */
+  #unfinished = '';
+
+  constructor({ delimiter, names, lines }: Header) {
+    this.#parser = new Papa.Parser({ delimiter, newline: '\n' });
+    this.#names = names.slice(0, names.findLastIndex(Boolean) + 1);
+    this.#allNamed = this.#names.every(Boolean);
+    this.#line = lines + 1;
+  }
+
+  read(piece: string): FileRow[] {
+    const text = this.#unfinished + piece;
+    const wholeLines = text.slice(0, text.lastIndexOf('\n') + 1);
+    const { data, errors, meta }: Papa.ParseResult<string[]> = this.#parser.parse(wholeLines, 0, true);
+    const quoted = wholeLines.includes('"');
+
+    const rows: FileRow[] = [];
+    // After a stray quote the parser can't tell where rows end, so nothing past it is trusted.
+    for (const cells of errors[0] ? data.slice(0, errors[0].row) : data) {
+      const row = this.#row(cells);
+      if (row) rows.push(row);
+      this.#line += quoted ? 1 + countLineEnds(cells.join('')) : 1;
+    }
+    if (errors[0]) throw this.#unclosedQuote();
+
+    this.#unfinished = text.slice(meta.cursor);
+    if (this.#unfinished.length > MAX_ROW_LENGTH) {
+      throw this.#unfinished.includes('\n') ? this.#unclosedQuote() : this.#tooLong();
+    }
+    if (this.#line > MAX_LINES) throw new Refusal('too-large', `The file has more than ${MAX_LINES} lines.`);
+    return rows;
+  }
+
+  finish(): void {
+    if (this.#unfinished) throw this.#unclosedQuote();
+  }
+
+  #row(cells: string[]): FileRow | undefined {
+    let length = 0;
+    let used = 0;
+    for (let index = 0; index < cells.length; index++) {
+      const cell = cells[index] as string;
+      let value = cell.trim();
+      // After a space, the parser takes quotes for text.
+      if (value.length < cell.length && /^\s+"[^"]*"\s*$/.test(cell)) value = value.slice(1, -1).trim();
+      cells[index] = value;
+      length += value.length;
+      if (value) used = index + 1;
+    }
+    if (used === 0) return undefined;
+    if (length > MAX_ROW_LENGTH) throw this.#tooLong();
+
+    const width = this.#names.length;
+    const values =
+      this.#allNamed && cells.length === width
+        ? cells
+        : this.#names.flatMap((name, index) => (name ? [cells[index] ?? ''] : []));
+    if (used <= width) return [this.#line, values];
+    return [
+      this.#line,
+      values,
+      `it has ${used} values and the header has ${width}; put quotes around a value that holds the delimiter`,
+    ];
+  }
+
+  #unclosedQuote(): Refusal {
+    return new Refusal(
+      'invalid',
+      `Line ${this.#line} has a quote that is not closed at the end of its value. Close it, or write a quote inside a value as two.`,
+    );
+  }
+
+  #tooLong(): Refusal {
+    return new Refusal('too-large', `Line ${this.#line} is longer than ${MAX_ROW_LENGTH} characters.`);
+  }
+}

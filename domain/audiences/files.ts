@@ -1,0 +1,87 @@
+// An uploaded file is stored as it was understood: each line is a JSON array of rows. So it is
+// parsed and checked once, before any approval, and sharding can resume at any line's offset.
+import { createHash, randomUUID } from 'node:crypto';
+import { and, eq } from 'drizzle-orm';
+import type { Db } from '../../infra/clients/postgres.ts';
+import type { Store } from '../../infra/clients/store.ts';
+import { files } from '../../schema/db/configuration.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Call } from '../access/call.ts';
+import { type FileRow, readCsv } from './csv.ts';
+
+export const MAX_FILE_BYTES = 10 * 2 ** 30;
+const PAGE_ROWS = 500;
+
+export type StoredFile = typeof files.$inferSelect;
+
+export async function storeFile(
+  { db, store, member: { tenantId } }: Call,
+  upload: AsyncIterable<Uint8Array>,
+  encoding: string,
+): Promise<StoredFile> {
+  const { columns, pages } = await readCsv(upload, encoding);
+  const digest = createHash('sha256').update(JSON.stringify(columns));
+  let rows = 0;
+  let bytes = 0;
+
+  function encode(page: FileRow[]): Buffer {
+    const line = Buffer.from(`${JSON.stringify(page)}\n`);
+    digest.update(line);
+    rows += page.length;
+    bytes += line.length;
+    if (bytes > MAX_FILE_BYTES) throw new Refusal('too-large', 'The file is larger than 10 GB.');
+    return line;
+  }
+
+  // Cut by content alone, so that the same rows give the same id however the upload was chunked.
+  async function* lines(): AsyncGenerator<Buffer> {
+    let page: FileRow[] = [];
+    let length = 0;
+    for await (const read of pages) {
+      for (const row of read) {
+        for (const value of row[1]) length += value.length;
+        if (page.push(row) < PAGE_ROWS && length < 1 << 18) continue;
+        yield encode(page);
+        page = [];
+        length = 0;
+      }
+    }
+    if (page.length > 0) yield encode(page);
+  }
+
+  const key = `${tenantId}/files/${randomUUID()}`;
+  await store.write(key, lines());
+  const id = digest.digest('hex');
+  await db.insert(files).values({ tenantId, id, key, columns, rows, bytes }).onConflictDoNothing();
+  const file = await getFile(db, tenantId, id);
+  if (file.key !== key) await store.remove(key);
+  return file;
+}
+
+export async function getFile(db: Db, tenantId: string, id: string): Promise<StoredFile> {
+  const [file] = await db
+    .select()
+    .from(files)
+    .where(and(eq(files.tenantId, tenantId), eq(files.id, id)));
+  if (!file) throw new Refusal('invalid', `No uploaded file has the id ${id}.`);
+  return file;
+}
+
+/** Yields each page from an offset on, with the offset of the next. */
+export async function* readPages(
+  store: Store,
+  file: StoredFile,
+  start: number,
+): AsyncGenerator<{ rows: FileRow[]; end: number }> {
+  let end = start;
+  let rest: Buffer = Buffer.alloc(0);
+  for await (const chunk of store.stream(file.key, start)) {
+    rest = Buffer.concat([rest, chunk]);
+    for (let at = rest.indexOf(0x0a); at >= 0; at = rest.indexOf(0x0a)) {
+      end += at + 1;
+      yield { rows: JSON.parse(rest.toString('utf8', 0, at)), end };
+      rest = rest.subarray(at + 1);
+    }
+  }
+  if (end !== file.bytes) throw new Error(`The stored file ${file.key} is shorter than it was written.`);
+}

@@ -1,0 +1,69 @@
+import Papa from 'papaparse';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { addressColumns } from './addresses.ts';
+
+const DELIMITERS = [',', ';', '\t', '|'];
+const MAX_LINES_ABOVE = 50;
+const MAX_COLUMNS = 500;
+const ADDRESS_COLUMNS = new Set(Object.values(addressColumns).flat());
+
+export interface Header {
+  delimiter: string;
+  /** A name per cell; empty where the cell has none. */
+  names: string[];
+  /** How many lines it and those above it take up. */
+  lines: number;
+}
+
+/** `First Name` becomes `first_name`, which a template can name. */
+function columnName(cell: string): string {
+  return cell
+    .replace(/\p{Cf}/gu, '')
+    .normalize()
+    .toLowerCase()
+    .replace(/[^\p{L}\p{M}\p{N}]+/gu, '_')
+    .replace(/^_|_$/g, '');
+}
+
+/**
+ * The header is the line that names an address column, which also tells the delimiter.
+ * A title can do so by chance, so the line with the most names wins.
+ */
+export function findHeader(start: string): Header {
+  const lines = start.split('\n');
+  let best: Header | undefined;
+  for (let above = 0; above < Math.min(lines.length, MAX_LINES_ABOVE); above++) {
+    // From the first address on, lines are rows, even where one of their values is "email".
+    if (best && /\S@\S|\d{7}/.test(lines[above] as string)) break;
+    const rest = lines.slice(above, above + 10).join('\n');
+    for (const delimiter of DELIMITERS) {
+      const { data, errors } = Papa.parse<string[]>(rest, { delimiter, newline: '\n', preview: 1 });
+      const cells = data[0] ?? [];
+      const names = cells.map(columnName);
+      if (errors.length > 0 || !names.some((name) => ADDRESS_COLUMNS.has(name))) continue;
+      if (best && width(names) <= width(best.names)) continue;
+      best = { delimiter, names, lines: above + cells.join('').split('\n').length };
+    }
+  }
+  if (!best) throw noHeader(lines);
+
+  const named = best.names.filter(Boolean);
+  if (named.length > MAX_COLUMNS) throw new Refusal('too-large', `The file has more than ${MAX_COLUMNS} columns.`);
+  const repeated = named.find((name, index) => named.indexOf(name) !== index);
+  if (repeated) throw new Refusal('invalid', `Line ${best.lines} has two columns named ${repeated}. Rename one.`);
+  return best;
+}
+
+function width(names: string[]): number {
+  return names.filter(Boolean).length;
+}
+
+function noHeader(lines: string[]): Refusal {
+  const first = lines.find((line) => line.trim());
+  if (!first) return new Refusal('invalid', 'The file is empty.');
+  const quote = first.split('"').length % 2 === 0 ? ' It has a quote that is never closed.' : '';
+  return new Refusal(
+    'invalid',
+    `The file has no header with a column named email or phone. It starts with: ${first.slice(0, 100)}${quote}`,
+  );
+}

@@ -1,0 +1,114 @@
+// Sharding's first pass. It streams the file once and sorts rows into shards by a hash of their
+// address, so that all copies of an address meet in one shard.
+import { eq, max, sql } from 'drizzle-orm';
+import { type Db, one } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
+import { parts, type TaskRow, tasks } from '../../schema/db/tasks.ts';
+import type { ShardRow } from '../../schema/kafka/records.ts';
+import { getVersion } from '../configuration/definitions.ts';
+import { getAccount } from '../providers/accounts.ts';
+import { expireIfLate } from '../tasks/progress.ts';
+import { lockTask, phaseOf, planOf, transition } from '../tasks/transitions.ts';
+import { addressHash } from './addresses.ts';
+import { getFile, readPages, type StoredFile } from './files.ts';
+import { addressRows } from './rows.ts';
+
+const MAX_SHARDS = 1000;
+const MAX_SHARD_BYTES = 16 << 20;
+const MAX_BATCH_ROWS = 1000;
+const PART_BYTES = { min: 1 << 18, max: 4 << 20 };
+/** A kill costs at most one part's work: 4% of a large file. */
+const PARTS_AT_LEAST = 25;
+
+export function partsFolder({ tenantId, id }: TaskRow): string {
+  return `${tenantId}/tasks/${id}/parts`;
+}
+
+/** Goes on from the watermark, and leaves the task ready. `beat` throws to interrupt it. */
+export async function partitionAudience(platform: Platform, taskId: string, beat: () => void): Promise<void> {
+  const { db, store } = platform;
+  const attempt = await beginAttempt(platform, taskId);
+  if (!attempt) return;
+  const { task, file, country, watermark } = attempt;
+  const shardCount = task.shards as number;
+  const toShardRow = addressRows(file.columns, task.channel, country);
+  const partBytes = Math.min(PART_BYTES.max, Math.max(PART_BYTES.min, file.bytes / PARTS_AT_LEAST));
+
+  /** False if the task was stopped, or if a later attempt has taken over. */
+  const commit = (change: (tx: Db, current: TaskRow) => Promise<unknown>): Promise<boolean> =>
+    db.transaction(async (tx) => {
+      const current = await lockTask(tx, taskId);
+      if (current.shardingAttempt !== task.shardingAttempt || phaseOf(current) !== 'sharding') return false;
+      await change(tx, current);
+      return true;
+    });
+
+  const emptyShards = (): ShardRow[][] => Array.from({ length: shardCount }, () => []);
+  let shards = emptyShards();
+  let committed = watermark;
+  for await (const { rows, end } of readPages(store, file, watermark)) {
+    beat();
+    for (const fileRow of rows) {
+      const row = toShardRow(fileRow);
+      // Rows without an address would otherwise all crowd into one shard.
+      const shard = row[3]?.skip
+        ? row[0] % shardCount
+        : Math.floor(((addressHash(row[1]) >>> 0) / 2 ** 32) * shardCount);
+      shards[shard]?.push(row);
+    }
+    if (end - committed < partBytes && end < file.bytes) continue;
+
+    const slices = shards.map((shard) => Buffer.from(JSON.stringify(shard)));
+    const offsets = [0];
+    for (const slice of slices) offsets.push((offsets.at(-1) as number) + slice.length);
+    const key = `${partsFolder(task)}/${end}-${task.shardingAttempt}`;
+    await store.write(key, Buffer.concat(slices));
+    const part = { tenantId: task.tenantId, taskId, watermark: end, key, offsets };
+    if (!(await commit((tx) => tx.insert(parts).values(part)))) return;
+    shards = emptyShards();
+    committed = end;
+  }
+  await commit((tx, current) =>
+    transition(tx, current, 'ready', { cause: `${file.rows} rows were sharded` }, { audience: file.rows }),
+  );
+}
+
+interface Attempt {
+  task: TaskRow;
+  file: StoredFile;
+  country?: string;
+  watermark: number;
+}
+
+function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attempt | undefined> {
+  return db.transaction(async (tx) => {
+    const found = await expireIfLate(tx, await lockTask(tx, taskId));
+    if (phaseOf(found) !== 'sharding') return undefined;
+    const plan = await planOf(tx, found);
+    const file = await getFile(tx, found.tenantId, plan.fileId as string);
+    const { pins } = await getVersion(tx, 'rules', plan.versionId);
+    const { spec: audience } = await getVersion(tx, 'audiences', pins.audienceVersionId);
+    const { rate = MAX_BATCH_ROWS } = (await getAccount(tx, found.providerId)).spec;
+
+    const needed = Math.ceil(Math.max(1, file.rows / settings.FANFARE_SHARD_ROWS, file.bytes / MAX_SHARD_BYTES));
+    const task = await one(
+      tx
+        .update(tasks)
+        .set({
+          shardingAttempt: sql`${tasks.shardingAttempt} + 1`,
+          shards: found.shards ?? Math.min(MAX_SHARDS, needed),
+          // About a second of the provider's rate.
+          batchRows: found.batchRows ?? Math.min(MAX_BATCH_ROWS, Math.max(10, Math.ceil(rate))),
+        })
+        .where(eq(tasks.id, taskId))
+        .returning(),
+    );
+    const { watermark } = await one(
+      tx
+        .select({ watermark: max(parts.watermark) })
+        .from(parts)
+        .where(eq(parts.taskId, taskId)),
+    );
+    return { task, file, country: audience.country, watermark: watermark ?? 0 };
+  });
+}

@@ -1,0 +1,119 @@
+// Sharding's second pass, for one shard: gather its rows from the parts, mark duplicates,
+// cut batches, and enter them in the ledger. The same parts always give the same file.
+import { setImmediate as breathe } from 'node:timers/promises';
+import { eq, sql } from 'drizzle-orm';
+import type { Db } from '../../infra/clients/postgres.ts';
+import type { Store } from '../../infra/clients/store.ts';
+import type { Platform } from '../../infra/platform.ts';
+import { batches } from '../../schema/db/ledger.ts';
+import { parts, shards, type TaskRow } from '../../schema/db/tasks.ts';
+import type { ShardRow } from '../../schema/kafka/records.ts';
+import { getTask } from '../tasks/transitions.ts';
+
+const MAX_BATCH_BYTES = 512 << 10;
+const BATCHES_PER_INSERT = 2000;
+
+export async function loadShard(
+  { db, store }: Platform,
+  taskId: string,
+  shard: number,
+  beat: () => void,
+): Promise<void> {
+  const task = await getTask(db, taskId);
+  if (!(await unloadedShards(db, task)).includes(shard)) return;
+
+  const slices = await db
+    .select({
+      key: parts.key,
+      start: sql<number>`(${parts.offsets} -> ${shard}::int)::int`,
+      end: sql<number>`(${parts.offsets} -> ${shard + 1}::int)::int`,
+    })
+    .from(parts)
+    .where(eq(parts.taskId, taskId))
+    .orderBy(parts.watermark);
+
+  const firstLines = new Map<string, number>();
+  const groups = new Map<string, ShardRow[]>();
+  for (const { key, start, end } of slices) {
+    beat();
+    for (const found of await readRows(store, { key, start, length: end - start })) {
+      const row = markDuplicate(found, firstLines);
+      const facts = row[3];
+      const name = facts ? `${facts.market ?? ''}\n${facts.zone ?? ''}`.trim() : '';
+      const group = groups.get(name);
+      if (group) group.push(row);
+      else groups.set(name, [row]);
+    }
+  }
+
+  const key = `${task.tenantId}/tasks/${taskId}/shard-${shard}`;
+  const contents: Buffer[] = [];
+  const entries: (typeof batches.$inferInsert)[] = [];
+  let start = 0;
+  for (const [size, content] of cutBatches([...groups.values()].flat(), task.batchRows as number)) {
+    const { length } = content;
+    contents.push(content);
+    entries.push({
+      tenantId: task.tenantId,
+      taskId,
+      key,
+      start,
+      length,
+      states: Buffer.alloc(size),
+      dueAt: task.sendAt,
+    });
+    start += length;
+    if (entries.length % 16 === 0) await breathe().then(beat);
+  }
+  await store.write(key, Buffer.concat(contents));
+
+  await db.transaction(async (tx) => {
+    const first = await tx
+      .insert(shards)
+      .values({ tenantId: task.tenantId, taskId, shard })
+      .onConflictDoNothing()
+      .returning();
+    while (first.length > 0 && entries.length > 0)
+      await tx.insert(batches).values(entries.splice(0, BATCHES_PER_INSERT));
+  });
+}
+
+/** Rows come in the file's order, so the first one wins. */
+function markDuplicate(row: ShardRow, firstLines: Map<string, number>): ShardRow {
+  if (row[3]?.skip) return row;
+  const [line, address] = row;
+  const first = firstLines.get(address);
+  if (first === undefined) {
+    firstLines.set(address, line);
+    return row;
+  }
+  return [
+    line,
+    address,
+    [],
+    { skip: { reason: 'duplicate', detail: `line ${line}: the same address as line ${first}` } },
+  ];
+}
+
+function* cutBatches(rows: ShardRow[], size: number): Generator<[size: number, content: Buffer]> {
+  for (let at = 0; at < rows.length; at += size) {
+    const batch = rows.slice(at, at + size);
+    const content = Buffer.from(JSON.stringify(batch));
+    if (content.length <= MAX_BATCH_BYTES || batch.length === 1) yield [batch.length, content];
+    else yield* cutBatches(batch, Math.max(1, Math.floor((batch.length * MAX_BATCH_BYTES * 0.9) / content.length)));
+  }
+}
+
+export async function readRows(
+  store: Store,
+  place: { key: string; start: number; length: number },
+): Promise<ShardRow[]> {
+  return JSON.parse((await store.read(place.key, place.start, place.length)).toString());
+}
+
+export async function unloadedShards(db: Db, task: TaskRow): Promise<number[]> {
+  if (task.audience === null) return [];
+  const rows = await db.select({ shard: shards.shard }).from(shards).where(eq(shards.taskId, task.id));
+  const loaded = new Set(rows.map(({ shard }) => shard));
+  return Array.from({ length: task.shards ?? 0 }, (_, shard) => shard).filter((shard) => !loaded.has(shard));
+}

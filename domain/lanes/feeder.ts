@@ -1,0 +1,71 @@
+// Everything that waits is a batch with a due time in the ledger, and this is the one place that
+// puts batches in a lane. It keeps only a few there at a time, so a huge task never blocks a
+// small one, and a pause leaves nothing parked in Kafka.
+import { interval } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
+import type { BatchHeaders } from '../../schema/kafka/records.ts';
+import { type Lane, laneTopic } from '../../schema/kafka/topics.ts';
+
+/** Whether batch `b` of task `t` should be fed. Those of an ended task go at once, to be skipped. */
+export const FEEDABLE = `
+  b.task_id = t.id
+  and b.due_at <= case
+    when t.state = 'sending' and t.send_by > now() then now()
+    when t.state in ('stopped', 'expired', 'failed') then 'infinity'
+  end
+  and (b.fed_until is null or greatest(b.fed_until, b.lease_until) < now())`;
+
+const FEED = `
+  with active as (
+    select t.id, t.state, t.send_by, (
+      select count(*) from batches b
+      where b.task_id = t.id and b.fed_until is not null and greatest(b.fed_until, b.lease_until) >= now()
+    ) as under_way
+    from tasks t
+    where t.tenant_id = $1 and t.provider_id = $2 and t.closed_at is null and t.audience is not null
+  ), hungry as (
+    select t.* from active t where t.under_way > 0 or exists (select from batches b where ${FEEDABLE})
+  ), chosen as (
+    select next.id from hungry t cross join lateral (
+      select b.id from batches b where ${FEEDABLE}
+      order by b.due_at, b.id
+      limit greatest(0, ceil($3::float / (select count(*) from hungry)) - t.under_way)
+      for no key update skip locked
+    ) next
+  )
+  update batches set fed_until = now() + $4 where id = any(array(select id from chosen))
+  returning id, task_id, key, start, length`;
+
+interface Fed {
+  id: string;
+  task_id: string;
+  key: string;
+  start: number;
+  length: number;
+}
+
+/** Tops the lane up to `window` batches, shared among its tasks. One that is lost is fed again after a lease. */
+export async function feed(
+  { pool, store, kafka, tracing, settings, log }: Platform,
+  lane: Lane,
+  window: number,
+): Promise<void> {
+  const values = [lane.tenantId, lane.providerId, window, interval(settings.FANFARE_LEASE)];
+  const { rows } = await pool.query<Fed>({ name: 'feed-lane', text: FEED, values });
+  const records = await Promise.all(
+    rows.map(async ({ id, task_id: task, key, start, length }) => {
+      const span = tracing.start('feed batch', { 'fanfare.task': task, 'fanfare.batch': id });
+      const { traceparent } = span;
+      const headers: BatchHeaders = { batch: id, place: `${key}@${start}`, task, tenant: lane.tenantId, traceparent };
+      try {
+        return [{ value: await store.read(key, start, length), headers }];
+      } catch (err) {
+        log.error({ err, task, batch: id }, "A batch can't be read from the store");
+        return [];
+      } finally {
+        span.end();
+      }
+    }),
+  );
+  if (records.flat().length > 0) await kafka.publish(laneTopic(lane), records.flat());
+}

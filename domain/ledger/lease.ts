@@ -1,0 +1,186 @@
+// The right to change one batch. The holder keeps the rows' states in memory and writes them
+// whole, one write at a time, so all that happened since the last write shares the next commit.
+// Taking a lease raises the batch's fence, after which no earlier holder's write is accepted.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { interval } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
+import type { BatchHeaders, OutcomeRecord, Settlement } from '../../schema/kafka/records.ts';
+import type { Outcome, TaskState } from '../../schema/words.ts';
+import { RowStates } from './row-states.ts';
+
+const RETRY_WRITE_MS = 250;
+const MAX_DETAIL_LENGTH = 300;
+
+export interface LedgerRow {
+  index: number;
+  line: number;
+  address: string;
+}
+
+export interface Verdict {
+  outcome: Outcome;
+  reason?: string;
+  detail?: string;
+  providerId?: string;
+}
+
+type RecordHead = Omit<OutcomeRecord, 'batchId' | 'number' | 'at' | 'messages'>;
+
+interface Taken {
+  states: Buffer;
+  waits: Record<number, number>;
+  fence: number;
+  writes: number;
+  due_at: Date;
+  task_state: TaskState;
+  provider_version: number;
+}
+
+const TAKE = `
+  update batches b
+  set fence = fence + 1, lease_until = clock_timestamp() + $4, fed_until = clock_timestamp()
+  from tasks t join providers p on p.id = t.provider_id
+  where b.id = $1 and b.task_id = $2 and b.key || '@' || b.start = $3 and t.id = b.task_id
+    and b.due_at is not null and (b.lease_until is null or b.lease_until < clock_timestamp())
+  returning b.states, b.waits, b.fence, b.writes, b.due_at, t.state as task_state, p.version as provider_version`;
+
+const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) as result';
+
+export class Lease {
+  readonly batchId: number;
+  readonly rows: RowStates;
+  /** As they were when the lease was taken. Claims check the task's state again. */
+  readonly taskState: TaskState;
+  readonly providerVersion: number;
+  /** True once another holder has taken the batch. */
+  lost = false;
+
+  readonly #platform: Platform;
+  readonly #taken: Taken;
+  readonly #head: RecordHead;
+  readonly #traceparent: string;
+  readonly #renewal: NodeJS.Timeout;
+  #writes: number;
+  #settled: Settlement[] = [];
+  #lastWrite: Promise<unknown> = Promise.resolve();
+  #flushQueued = false;
+  #afterWrite: (() => void)[] = [];
+
+  /** Gives nothing if the batch is done, or has a holder: the record was a copy. */
+  static async take(platform: Platform, headers: BatchHeaders, head: RecordHead): Promise<Lease | undefined> {
+    const values = [headers.batch, headers.task, headers.place, interval(platform.settings.FANFARE_LEASE)];
+    const [taken] = (await platform.pool.query<Taken>({ name: 'take-batch', text: TAKE, values })).rows;
+    return taken && new Lease(platform, headers, head, taken);
+  }
+
+  private constructor(platform: Platform, headers: BatchHeaders, head: RecordHead, taken: Taken) {
+    this.#platform = platform;
+    this.#taken = taken;
+    this.#head = head;
+    this.#traceparent = headers.traceparent;
+    this.#writes = taken.writes;
+    this.batchId = Number(headers.batch);
+    this.rows = new RowStates(taken.states, taken.waits);
+    this.taskState = taken.task_state;
+    this.providerVersion = taken.provider_version;
+    this.#renewal = setInterval(() => this.flush(), platform.settings.FANFARE_LEASE / 3);
+  }
+
+  /** True once the claim is durable. Only then may these rows leave. */
+  claim(rows: LedgerRow[]): Promise<boolean> {
+    return this.#enqueue(() => this.#write(rows));
+  }
+
+  settle({ index, line, address }: LedgerRow, verdict: Verdict): void {
+    this.#settled.push({
+      line,
+      address,
+      outcome: this.rows.settle(index, verdict.outcome),
+      reason: verdict.reason,
+      detail: verdict.detail?.slice(0, MAX_DETAIL_LENGTH),
+      providerId: verdict.providerId?.slice(0, MAX_DETAIL_LENGTH),
+      attempts: this.rows.attempts(index),
+    });
+  }
+
+  /** Calls back when all that has changed until now is durable, or can never be. Doesn't cause a write. */
+  afterNextWrite(callback: () => void): void {
+    this.#afterWrite.push(callback);
+  }
+
+  get awaitsWrite(): boolean {
+    return this.#afterWrite.length > 0;
+  }
+
+  flush(): void {
+    if (this.#flushQueued) return;
+    this.#flushQueued = true;
+    void this.#enqueue(() => {
+      this.#flushQueued = false;
+      return this.#write([]);
+    });
+  }
+
+  /** Writes what is left and gives the batch up. What is still open is fed again when due. */
+  async release(): Promise<void> {
+    clearInterval(this.#renewal);
+    await this.#enqueue(() => this.#write([], true));
+  }
+
+  #enqueue(write: () => Promise<boolean>): Promise<boolean> {
+    const written = this.#lastWrite.then(write);
+    this.#lastWrite = written.catch(() => {});
+    return written;
+  }
+
+  async #write(claims: LedgerRow[], releasing = false): Promise<boolean> {
+    const messages = this.#settled.splice(0);
+    const callbacks = this.#afterWrite.splice(0);
+    const number = ++this.#writes;
+    const { batchId } = this;
+    const record: OutcomeRecord = { ...this.#head, batchId, number, at: new Date().toISOString(), messages };
+    const recordText = messages.length > 0 ? JSON.stringify(record) : null;
+    const due = releasing ? this.rows.nextDue() : undefined;
+    const dueAt = due === undefined ? null : new Date(due || this.#taken.due_at);
+    const lease = releasing ? null : interval(this.#platform.settings.FANFARE_LEASE);
+
+    // Copied now, so that the states and the outcome record describe the same moment.
+    const [unclaimed, waits] = [Buffer.from(this.rows.bytes), JSON.stringify(this.rows.waits)];
+    for (const { index } of claims) this.rows.claim(index);
+    const send = (claiming: boolean, states: Buffer): Promise<string> =>
+      this.#persist([
+        batchId,
+        this.#taken.fence,
+        number,
+        claiming,
+        states,
+        waits,
+        dueAt,
+        lease,
+        recordText,
+        this.#traceparent,
+      ]);
+
+    const result = await send(claims.length > 0, claims.length > 0 ? Buffer.from(this.rows.bytes) : unclaimed);
+    if (result !== 'written') for (const { index } of claims) this.rows.reopen(index);
+    if (result === 'refused') await send(false, unclaimed);
+    for (const callback of callbacks) callback();
+    return result === 'written';
+  }
+
+  /** Outlasts an outage: an outcome that is known must not become unknown for want of a write. */
+  async #persist(values: unknown[]): Promise<string> {
+    const { pool, log } = this.#platform;
+    for (let tries = 0; !this.lost && !pool.ending; tries++) {
+      try {
+        const { result } = (await pool.query({ name: 'write-batch', text: WRITE, values })).rows[0];
+        this.lost = result === 'fenced';
+        return result;
+      } catch (err) {
+        if (tries % 20 === 0) log.warn({ err, batch: this.batchId }, 'The ledger could not be written; trying again');
+        await sleep(RETRY_WRITE_MS);
+      }
+    }
+    return 'fenced';
+  }
+}

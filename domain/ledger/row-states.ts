@@ -1,0 +1,91 @@
+import { type Outcome, outcomes } from '../../schema/words.ts';
+
+// A row's byte: three bits of state, one that says it may have left, and four that count attempts.
+const STATE = 0b111;
+const DOUBTED = 0b1000;
+const ONE_ATTEMPT = 0b1_0000;
+const MAX_ATTEMPTS = 15;
+
+const STATES = ['open', 'claimed', ...outcomes] as const;
+type RowState = (typeof STATES)[number];
+
+/** What the ledger knows of each row of one batch. */
+export class RowStates {
+  readonly bytes: Buffer;
+  /** Until when an open row waits, by index. */
+  readonly waits: Record<number, number>;
+
+  constructor(bytes: Buffer, waits: Record<number, number>) {
+    this.bytes = bytes;
+    this.waits = waits;
+  }
+
+  state(index: number): RowState {
+    return STATES[this.#byte(index) & STATE] as RowState;
+  }
+
+  attempts(index: number): number {
+    return Math.floor(this.#byte(index) / ONE_ATTEMPT);
+  }
+
+  isDoubted(index: number): boolean {
+    return (this.#byte(index) & DOUBTED) !== 0;
+  }
+
+  mayHaveLeft(index: number): boolean {
+    return this.isDoubted(index) || ['claimed', 'sent', 'unknown'].includes(this.state(index));
+  }
+
+  isDue(index: number, now: number): boolean {
+    return this.state(index) === 'open' && (this.waits[index] ?? 0) <= now;
+  }
+
+  claim(index: number): void {
+    if (this.state(index) !== 'open') throw new Error(`Row ${index} is ${this.state(index)}, so it can't be claimed.`);
+    this.#set(index, 'claimed');
+  }
+
+  countAttempt(index: number): void {
+    if (this.attempts(index) < MAX_ATTEMPTS) this.bytes[index] = this.#byte(index) + ONE_ATTEMPT;
+  }
+
+  doubt(index: number): void {
+    this.bytes[index] = this.#byte(index) | DOUBTED;
+  }
+
+  reopen(index: number, until?: number): void {
+    this.#set(index, 'open');
+    if (until) this.waits[index] = until;
+  }
+
+  /** A row that may have left ends as sent or unknown, whatever else befalls it. Returns its outcome. */
+  settle(index: number, wanted: Outcome): Outcome {
+    const outcome = wanted !== 'sent' && this.isDoubted(index) ? 'unknown' : wanted;
+    this.#set(index, outcome);
+    return outcome;
+  }
+
+  /** When the first row without an outcome is due: 0 for at once, undefined if there is none. */
+  nextDue(): number | undefined {
+    let first: number | undefined;
+    for (let index = 0; index < this.bytes.length; index++) {
+      if (this.isFinal(index)) continue;
+      first = Math.min(first ?? Number.POSITIVE_INFINITY, this.waits[index] ?? 0);
+    }
+    return first;
+  }
+
+  isFinal(index: number): boolean {
+    return (this.#byte(index) & STATE) > STATES.indexOf('claimed');
+  }
+
+  #byte(index: number): number {
+    return this.bytes[index] as number;
+  }
+
+  #set(index: number, state: RowState): void {
+    if (this.isFinal(index)) throw new Error(`Row ${index} is ${this.state(index)}, which is final.`);
+    this.bytes[index] = (this.#byte(index) & ~STATE) | STATES.indexOf(state);
+    if (index in this.waits) delete this.waits[index];
+  }
+}

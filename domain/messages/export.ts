@@ -1,0 +1,71 @@
+import { eq, inArray, sql } from 'drizzle-orm';
+import Papa from 'papaparse';
+import { batches, messageDetails } from '../../schema/db/ledger.ts';
+import type { TaskRow } from '../../schema/db/tasks.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Call } from '../access/call.ts';
+import { readRows, unloadedShards } from '../audiences/shards.ts';
+import { ownTask } from '../tasks/reports.ts';
+import { messageId, messageIdPrefix } from './ids.ts';
+
+const HEADER = ['id', 'address', 'outcome', 'reason', 'detail', 'line', 'provider_id', 'attempts', 'at'];
+const BATCHES_PER_QUERY = 10;
+/** What a spreadsheet would run as a formula. A plain phone number is only a number to it. */
+const FORMULA = /^(?!\+\d+$)[=+\-@\t\r]/;
+
+type Details = [
+  line: number,
+  outcome: string,
+  reason: string,
+  detail: string,
+  providerId: string,
+  attempts: number,
+  at: string,
+];
+
+/** A line per audience row. A row with no recorded outcome is `pending`. */
+export async function exportMessages(call: Call, taskId: string): Promise<AsyncIterable<Uint8Array>> {
+  const task = await ownTask(call, taskId);
+  if ((task.audience === null && !task.closedAt) || (await unloadedShards(call.db, task)).length > 0) {
+    throw new Refusal('conflict', "This task's audience is not sharded yet, so its rows can't be listed.");
+  }
+  return lines(call, task);
+}
+
+async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<Uint8Array> {
+  const toCsv = (rows: unknown[][]): Buffer =>
+    Buffer.from(`${Papa.unparse(rows, { newline: '\n', escapeFormulae: FORMULA })}\n`);
+  const prefix = messageIdPrefix(task);
+  yield toCsv([HEADER]);
+
+  const all = await reports
+    .select({ id: batches.id, key: batches.key, start: batches.start, length: batches.length })
+    .from(batches)
+    .where(eq(batches.taskId, task.id))
+    .orderBy(batches.id);
+  while (all.length > 0) {
+    const some = all.splice(0, BATCHES_PER_QUERY);
+    // As one JSON value, which the driver reads several times as fast as rows.
+    const [found] = await reports
+      .select({
+        details: sql<Details[] | null>`json_agg(json_build_array(line, outcome, reason, detail, provider_id, attempts,
+          to_char(at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')) order by number)`,
+      })
+      .from(messageDetails)
+      .where(
+        inArray(
+          messageDetails.batchId,
+          some.map(({ id }) => id),
+        ),
+      );
+    const latest = new Map(found?.details?.map((details) => [details[0], details]));
+
+    const rows = (await Promise.all(some.map((batch) => readRows(store, batch)))).flat();
+    yield toCsv(
+      rows.map(([line, address]) => {
+        const [, outcome = 'pending', reason, detail, providerId, attempts, at] = latest.get(line) ?? [];
+        return [messageId(prefix, line), address, outcome, reason, detail, line, providerId, attempts, at];
+      }),
+    );
+  }
+}

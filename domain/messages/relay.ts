@@ -1,0 +1,32 @@
+import { interval } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
+import { detailsTopic } from '../../schema/kafka/topics.ts';
+
+/** Bounds what a slow recorder has to read twice. */
+const MAX_UNRECORDED = 64;
+
+const PUBLISH = `
+  update outcomes set published_at = now()
+  where (batch_id, number) in (
+    select batch_id, number from outcomes
+    where published_at is null or published_at < now() - $1::interval
+    order by batch_id, number
+    limit greatest(0, ${MAX_UNRECORDED} - (select count(*) from outcomes where published_at >= now() - $1::interval))
+    for update skip locked)
+  returning batch_id, traceparent, record`;
+
+/** Publishes outcome records, and again after a lease until the recorder has deleted them. Returns how many. */
+export async function relayOutcomes({ pool, kafka, settings }: Platform): Promise<number> {
+  const { rows } = await pool.query<{ batch_id: string; traceparent: string; record: string }>({
+    name: 'publish-outcomes',
+    text: PUBLISH,
+    values: [interval(settings.FANFARE_LEASE)],
+  });
+  const records = rows.map(({ batch_id, traceparent, record }) => ({
+    key: batch_id,
+    value: record,
+    headers: { traceparent },
+  }));
+  if (records.length > 0) await kafka.publish(detailsTopic, records);
+  return records.length;
+}

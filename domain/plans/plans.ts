@@ -1,0 +1,165 @@
+import { and, desc, eq, inArray, isNull, lte, notLike, sql } from 'drizzle-orm';
+import { type Db, one } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
+import { definitions } from '../../schema/db/configuration.ts';
+import { plans, tasks, taskTransitions } from '../../schema/db/tasks.ts';
+import { toMilliseconds } from '../../schema/duration.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { PlanRef, RuleRef } from '../../schema/temporal/workflows.ts';
+import { hasEnded } from '../../schema/words.ts';
+import type { Call } from '../access/call.ts';
+import { type Occurrence, occurrences } from '../rules/occurrences.ts';
+import { type ApprovedRule, lockRule } from '../rules/rules.ts';
+import { deleteSchedule } from '../rules/schedules.ts';
+import { wakeWorkflows } from '../tasks/control.ts';
+import { lockTasksOfPlan, SYSTEM, transition } from '../tasks/transitions.ts';
+import { derivedId } from './derived-id.ts';
+
+/** Two, so that the next plan exists even if the clocks skip one firing of the Schedule. */
+const PLANS_AHEAD = 2;
+const BY_HAND = 'run-';
+
+/** Makes sure that the rule's coming plans exist, and returns those whose workflow hasn't begun. */
+export async function ensurePlans(platform: Platform, ruleId: string): Promise<PlanRef[]> {
+  return platform.db.transaction(async (tx) => {
+    const { ref, approved } = await lockRule(tx, ruleId);
+    if (!approved) return deleteSchedule(platform, ref).then(() => []);
+    for (const occurrence of await wantedOccurrences(tx, approved)) await createPlan(tx, approved, occurrence);
+    const unbegun = await tx
+      .select({ planId: plans.id, occurrence: plans.occurrence })
+      .from(plans)
+      .where(and(eq(plans.ruleId, ruleId), isNull(plans.begunAt), isNull(plans.replacedAt)));
+    return unbegun.map((plan) => ({ ...ref, ...plan }));
+  });
+}
+
+async function wantedOccurrences(tx: Db, rule: ApprovedRule): Promise<Occurrence[]> {
+  const now = new Date();
+  const { schedule } = rule.spec;
+  if (schedule === 'now' || 'at' in schedule) return [...occurrences(schedule, rule.approvedAt)];
+
+  // Of the occurrences that an outage passed over, only the latest is still worth a plan.
+  let missed: Occurrence[] = [];
+  const coming: Occurrence[] = [];
+  for (const occurrence of occurrences(schedule, await plannedUntil(tx, rule, now))) {
+    if (occurrence.at <= now) missed = [occurrence];
+    else if (coming.push(occurrence) === PLANS_AHEAD) break;
+  }
+  return [...missed, ...coming];
+}
+
+/** The version's last past occurrence. At first that is its approval, or just before a plan that it replaced. */
+async function plannedUntil(tx: Db, { id, definitionId, approvedAt }: ApprovedRule, now: Date): Promise<Date> {
+  const { last, replaced } = await one(
+    tx
+      .select({
+        last: sql`max(${plans.sendAt}) filter (where ${plans.versionId} = ${id})`.mapWith(plans.sendAt),
+        replaced: sql`min(${plans.sendAt}) filter (where ${plans.replacedAt} >= ${approvedAt})`.mapWith(plans.sendAt),
+      })
+      .from(plans)
+      .where(and(eq(plans.ruleId, definitionId), lte(plans.sendAt, now), notLike(plans.occurrence, `${BY_HAND}%`))),
+  );
+  return last ?? (replaced && replaced <= approvedAt ? new Date(replaced.getTime() - 1) : approvedAt);
+}
+
+/** Does nothing if the occurrence has a plan. */
+async function createPlan(tx: Db, rule: ApprovedRule, { name: occurrence, at: sendAt }: Occurrence): Promise<string> {
+  const { tenantId, definitionId: ruleId } = rule;
+  const planId = derivedId(ruleId, rule.version, occurrence);
+  const after = (duration: string): Date => new Date(sendAt.getTime() + toMilliseconds(duration));
+  const created = await tx
+    .insert(plans)
+    .values({
+      id: planId,
+      tenantId,
+      ruleId,
+      versionId: rule.id,
+      occurrence,
+      sendAt,
+      startBy: after(rule.spec.startWithin),
+    })
+    .onConflictDoNothing()
+    .returning();
+  if (created.length === 0) return planId;
+
+  const cause = `version ${rule.version} is approved`;
+  for (const send of rule.pins.send) {
+    const id = derivedId(planId, send.channel);
+    const values = { ...send, id, tenantId, planId, cause, sendAt, sendBy: after(rule.spec.sendWithin) };
+    const task = await one(
+      tx
+        .insert(tasks)
+        .values({ ...values, state: 'scheduled' })
+        .returning(),
+    );
+    await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: 'scheduled', cause, actor: SYSTEM });
+    if (await replacesPausedTask(tx, ruleId, occurrence, send.channel)) {
+      await transition(tx, task, 'paused', { cause: 'the task that it replaces was paused' });
+    }
+  }
+  return planId;
+}
+
+async function replacesPausedTask(tx: Db, ruleId: string, occurrence: string, channel: string): Promise<boolean> {
+  const [, beforeStop] = await tx
+    .select({ state: taskTransitions.state })
+    .from(plans)
+    .innerJoin(tasks, eq(tasks.planId, plans.id))
+    .innerJoin(taskTransitions, eq(taskTransitions.taskId, tasks.id))
+    .where(
+      and(
+        eq(plans.ruleId, ruleId),
+        eq(plans.occurrence, occurrence),
+        sql`${plans.replacedAt} is not null and ${tasks.channel} = ${channel}`,
+      ),
+    )
+    .orderBy(desc(taskTransitions.id))
+    .limit(2);
+  return beforeStop?.state === 'paused';
+}
+
+/** Stops the rule's plans that have sent nothing, and frees their occurrences for another version. */
+export async function replacePlans(call: Call, rule: RuleRef, cause: string): Promise<void> {
+  const { db, member } = call;
+  const open = db.select({ id: tasks.planId }).from(tasks).where(isNull(tasks.closedAt));
+  const candidates = await db
+    .select({ id: plans.id })
+    .from(plans)
+    .where(and(eq(plans.ruleId, rule.ruleId), isNull(plans.replacedAt), inArray(plans.id, open)));
+
+  for (const { id } of candidates) {
+    const planned = await lockTasksOfPlan(db, id);
+    // A task that someone stopped stays stopped, so its plan keeps the occurrence.
+    const untouched = planned.every((task) => !task.startedAt && !hasEnded(task.state));
+    if (planned.some((task) => task.startedAt)) continue;
+    if (untouched) await db.update(plans).set({ replacedAt: new Date() }).where(eq(plans.id, id));
+    for (const task of planned.filter(({ state }) => !hasEnded(state))) {
+      await transition(db, task, 'stopped', { cause, actor: member.name });
+      call.afterCommit((platform) => wakeWorkflows(platform, task.id));
+    }
+  }
+}
+
+export async function runRule(call: Call, name: string): Promise<string> {
+  const { db, member } = call;
+  const [found] = await db
+    .select({ id: definitions.id })
+    .from(definitions)
+    .where(
+      and(
+        eq(definitions.tenantId, member.tenantId),
+        eq(definitions.kind, 'rules'),
+        eq(definitions.name, name),
+        isNull(definitions.deletedAt),
+      ),
+    );
+  if (!found) throw new Refusal('not-found', `There is no rule named ${name}.`);
+  const { ref, approved } = await lockRule(db, found.id);
+  if (!approved) throw new Refusal('conflict', `The rule ${name} has no approved version yet.`);
+
+  const at = new Date();
+  const occurrence = `${BY_HAND}${at.toISOString()}`;
+  const planId = await createPlan(db, approved, { name: occurrence, at });
+  call.afterCommit(() => call.temporal.start('plan', { ...ref, planId, occurrence }));
+  return planId;
+}

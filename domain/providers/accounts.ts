@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from 'node:util';
+import { and, eq, getTableColumns, inArray } from 'drizzle-orm';
+import { z } from 'zod';
+import { type Db, lock, one } from '../../infra/clients/postgres.ts';
+import type { Keyring } from '../../infra/keyring.ts';
+import { providerGrants, providers } from '../../schema/db/configuration.ts';
+import type { Change } from '../../schema/operations/configuration.ts';
+import { providerFields, type Spec } from '../../schema/operations/kinds.ts';
+import { check, Refusal } from '../../schema/operations/refusal.ts';
+import type { Call } from '../access/call.ts';
+import type { Connection } from './provider.ts';
+import { providerType } from './registry.ts';
+import { checkSender } from './senders.ts';
+
+export type Account = typeof providers.$inferSelect;
+
+export function getAccount(db: Db, id: string): Promise<Account> {
+  return one(db.select().from(providers).where(eq(providers.id, id)));
+}
+
+export function grantedAccounts(db: Db, tenantId: string): Promise<Account[]> {
+  return db
+    .select(getTableColumns(providers))
+    .from(providers)
+    .innerJoin(providerGrants, eq(providerGrants.providerId, providers.id))
+    .where(eq(providerGrants.tenantId, tenantId))
+    .orderBy(providers.name);
+}
+
+/** Stores a provider for the platform, and grants it to the operator's own tenant. */
+export async function putAccount(
+  { db, secrets, member }: Call,
+  given: Spec<'providers'>,
+): Promise<Omit<Change, 'kind'> | undefined> {
+  const type = providerType(given.type);
+  const spec = z.object(providerFields).parse(given);
+  const own = Object.fromEntries(Object.entries(given).filter(([field]) => !Object.hasOwn(providerFields, field)));
+  const settings = JSON.stringify(check(type.settings, own));
+  const { name } = spec;
+  if (!type.channels.includes(spec.channel)) throw new Refusal('invalid', `${spec.type} can't send ${spec.channel}.`);
+  if ((spec.batchSize ?? 1) > type.maxBatchSize) {
+    throw new Refusal('invalid', `batchSize: ${spec.type} takes at most ${type.maxBatchSize} a request.`);
+  }
+  if (spec.idempotent && !type.canDeduplicate) {
+    throw new Refusal('invalid', `idempotent: ${spec.type} can't drop a message that it has seen.`);
+  }
+  checkSender(spec);
+
+  await lock(db, 'providers');
+  const [before] = await db.select().from(providers).where(eq(providers.name, name));
+  if (before && before.spec.channel !== spec.channel) {
+    throw new Refusal('conflict', `it is for ${before.spec.channel}. Give the ${spec.channel} provider another name.`);
+  }
+  const same = before && isDeepStrictEqual(before.spec, spec) && secrets.open(before.sealedSettings) === settings;
+  const values = { name, spec, sealedSettings: secrets.seal(settings), version: (before?.version ?? 0) + 1 };
+  const { id, version } = same
+    ? before
+    : await one(
+        db.insert(providers).values(values).onConflictDoUpdate({ target: providers.name, set: values }).returning(),
+      );
+  const granted = await db
+    .insert(providerGrants)
+    .values({ tenantId: member.tenantId, providerId: id })
+    .onConflictDoNothing()
+    .returning();
+  if (same && granted.length === 0) return undefined;
+  return { name, version, action: granted.length > 0 ? 'create' : 'update' };
+}
+
+/** The account itself stays, because tasks refer to it. */
+export async function revokeAccount({ db, member }: Call, name: string): Promise<void> {
+  const named = db.select({ id: providers.id }).from(providers).where(eq(providers.name, name));
+  await db
+    .delete(providerGrants)
+    .where(and(eq(providerGrants.tenantId, member.tenantId), inArray(providerGrants.providerId, named)));
+}
+
+export function connectAccount(secrets: Keyring, { name, spec, sealedSettings }: Account): Connection {
+  const settings = secrets.open(sealedSettings);
+  if (settings) return providerType(spec.type).connect(spec, JSON.parse(settings));
+  const detail = `none of FANFARE_ENCRYPTION_KEYS opens the settings of ${name}; restore the key, or apply it again`;
+  return { send: async (messages) => messages.map(() => ({ kind: 'account', detail })), close: async () => {} };
+}

@@ -1,0 +1,47 @@
+import type { z } from 'zod';
+import type { ProviderSpec } from '../../schema/db/configuration.ts';
+import type { Channel } from '../../schema/words.ts';
+import type { Content } from '../templates/template.ts';
+
+export interface Outgoing {
+  id: string;
+  to: string;
+  from?: string;
+  replyTo?: string;
+  content: Content;
+  unsubscribeUrl?: string;
+}
+
+/** All but `doubt` promise that the message did not leave. */
+export type Failure =
+  /** It may work later. Costs the message an attempt. */
+  | { kind: 'retry'; detail: string }
+  /** The vendor wants us to slow down. Costs no attempt. */
+  | { kind: 'throttle'; detail: string; waitMs?: number }
+  /** The vendor will never take this message. */
+  | { kind: 'final'; detail: string }
+  /** The vendor will never take any message for this address. */
+  | { kind: 'bad-address'; detail: string }
+  /** No message can leave until a person mends the account. */
+  | { kind: 'account'; detail: string }
+  /** It may have left. */
+  | { kind: 'doubt'; detail: string };
+
+export type SendResult = { kind: 'sent'; providerId?: string } | Failure;
+
+export interface Connection {
+  /** Makes one request, never repeats it, and gives a result per message, in order. */
+  send(messages: Outgoing[]): Promise<SendResult[]>;
+  close(): Promise<void>;
+}
+
+export interface ProviderType<Settings = unknown> {
+  channels: readonly Channel[];
+  /** The fields of its own that a provider of this type has. They are stored encrypted. */
+  settings: z.ZodType<Settings>;
+  maxBatchSize: number;
+  defaultBatchSize: number;
+  /** Whether a vendor of this type can drop a message id that it has seen. */
+  canDeduplicate: boolean;
+  connect(spec: ProviderSpec, settings: Settings): Connection;
+}

@@ -1,0 +1,24 @@
+import type { Failure } from '../provider.ts';
+
+/** The command that a reply answers. `message` is the final dot, and `connect` all up to the login. */
+export type Step = 'connect' | 'MAIL' | 'RCPT' | 'DATA' | 'message';
+
+/** RFC 3463: no such mailbox, no such domain, bad syntax, moved, and a domain that takes no mail. */
+const BAD_ADDRESS = /^5\d\d[ -]#?5\.1\.(?:1|2|3|6|10)\b/;
+/** RFC 4954: a login is needed, too weak, or wrong. */
+const LOGIN_CODES = [530, 534, 535, 538];
+const RELAY_DENIED = /relay(?:ing| access)? (?:is )?(?:denied|not (?:permitted|allowed))/i;
+
+/** Sorts a reply that refuses. */
+export function sortReply(step: Step, reply: string): Failure {
+  const code = Number(reply.slice(0, 3));
+  const detail = reply.replace(/\s+/g, ' ').trim();
+  if (code === 421) return { kind: 'throttle', detail };
+  if (code >= 400 && code < 500) return { kind: 'retry', detail };
+  if (!(code >= 500 && code < 600)) return { kind: step === 'message' ? 'doubt' : 'retry', detail };
+  // A refused login, sender or relay would fail every message alike.
+  if (step === 'connect' || step === 'MAIL' || LOGIN_CODES.includes(code) || RELAY_DENIED.test(reply)) {
+    return { kind: 'account', detail };
+  }
+  return { kind: BAD_ADDRESS.test(reply) ? 'bad-address' : 'final', detail };
+}

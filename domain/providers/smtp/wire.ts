@@ -1,0 +1,147 @@
+// One SMTP connection. nodemailer opens it: greeting, TLS and login. The mail transactions are
+// ours, because its `send` can't tell whether the final dot had left when a connection broke,
+// and that is the difference between a retry and doubt.
+import type { Socket } from 'node:net';
+import SMTPConnection from 'nodemailer/lib/smtp-connection';
+import type { Failure, SendResult } from '../provider.ts';
+import type { Mail } from './mime.ts';
+import { type Step, sortReply } from './replies.ts';
+
+const MAX_REPLY_LENGTH = 65_536;
+const QUEUE_ID = /(?:queued as|\bid=) ?([\w.-]+)/i;
+
+export interface WireOptions {
+  connection: ConstructorParameters<typeof SMTPConnection>[0];
+  login?: { user: string; pass: string };
+  timeoutMs: number;
+}
+
+/** What we take over from nodemailer. Its version is pinned, and the provider's tests cover these. */
+interface Opened {
+  _socket: Socket;
+  _supportedExtensions: string[];
+}
+
+export async function openWire({ connection: options, login, timeoutMs }: WireOptions): Promise<Wire | Failure> {
+  const connection = new SMTPConnection(options);
+  try {
+    await new Promise<void>((resolve, reject) => {
+      connection.on('error', reject).on('end', () => reject(new Error('the server closed the connection')));
+      connection.connect((error) => {
+        if (error) reject(error);
+        else if (login) connection.login(login, (refusal) => (refusal ? reject(refusal) : resolve()));
+        else resolve();
+      });
+    });
+  } catch (error) {
+    connection.close();
+    const { response, message } = error as Error & { response?: string };
+    if (response) return sortReply('connect', response);
+    return { kind: /certificate|wrong version number/i.test(message) ? 'account' : 'retry', detail: message };
+  }
+  const { _socket: socket, _supportedExtensions: extensions } = connection as unknown as Opened;
+  return new Wire(socket, extensions, timeoutMs);
+}
+
+export class Wire {
+  readonly #socket: Socket;
+  readonly #pipelining: boolean;
+  readonly #utf8: boolean;
+  readonly #silence: string;
+  readonly #replies: string[] = [];
+  #unread = '';
+  #waiting?: { count: number; resolve: () => void };
+  #broken?: string;
+  /** True once the server has ended the connection, or said 421, instead of starting a transaction. */
+  endedBeforeMail = false;
+
+  constructor(socket: Socket, extensions: string[], timeoutMs: number) {
+    this.#socket = socket;
+    this.#pipelining = extensions.includes('PIPELINING');
+    this.#utf8 = extensions.includes('SMTPUTF8');
+    this.#silence = `no answer within ${timeoutMs} ms`;
+    for (const event of ['data', 'timeout', 'error', 'close']) socket.removeAllListeners(event);
+    socket.on('data', (chunk: Buffer) => this.#read(chunk.toString()));
+    socket.on('timeout', () => this.#break(this.#silence));
+    socket.on('error', (error) => this.#break(error.message));
+    socket.on('close', () => this.#break('the server closed the connection'));
+    socket.setTimeout(timeoutMs);
+  }
+
+  /** A reply that nothing asked for is the server's goodbye. */
+  get usable(): boolean {
+    return !this.#broken && this.#replies.length === 0 && this.#socket.writable;
+  }
+
+  async send(to: string, { envelopeFrom, source }: Mail): Promise<SendResult> {
+    const ascii = !/[^ -~]/.test(to) && !/[^ -~]/.test(envelopeFrom);
+    if (!ascii && !this.#utf8)
+      return { kind: 'final', detail: 'the address is not ASCII, and the server lacks SMTPUTF8' };
+    const commands = [`MAIL FROM:<${envelopeFrom}>${ascii ? '' : ' SMTPUTF8'}\r\n`, `RCPT TO:<${to}>\r\n`, 'DATA\r\n'];
+
+    let replies: string[] = [];
+    if (this.#pipelining) replies = await this.#ask(commands.join(''), 3);
+    for (const [index, step] of (['MAIL', 'RCPT', 'DATA'] as const).entries()) {
+      if (!this.#pipelining) replies.push(...(await this.#ask(commands[index] as string, 1)));
+      const reply = replies[index];
+      if (!reply?.startsWith(step === 'DATA' ? '354' : '25')) return this.#abandon(step, reply, replies);
+    }
+    if (this.#broken) return { kind: 'retry', detail: this.#broken };
+
+    const [reply] = await this.#ask(`${source}.\r\n`, 1);
+    if (reply?.startsWith('2')) return { kind: 'sent', providerId: QUEUE_ID.exec(reply)?.[1] };
+    return this.#abandon('message', reply, []);
+  }
+
+  close(): void {
+    this.#broken ??= 'closed';
+    if (this.#socket.writable) this.#socket.end('QUIT\r\n', () => this.#socket.destroy());
+    else this.#socket.destroy();
+  }
+
+  /** Sorts a failure, and leaves the connection ready for the next message or broken. */
+  async #abandon(step: Step, reply: string | undefined, replies: string[]): Promise<Failure> {
+    this.endedBeforeMail = step === 'MAIL' && (reply?.startsWith('421') ?? this.#broken !== this.#silence);
+    if (reply === undefined) return { kind: step === 'message' ? 'doubt' : 'retry', detail: String(this.#broken) };
+    // A server that said 354 to a refused envelope would read the next command as a message.
+    const inStep = /^[45]/.test(reply) && !reply.startsWith('421') && !replies[2]?.startsWith('3');
+    if (!inStep || !(await this.#ask('RSET\r\n', 1))[0]?.startsWith('2')) this.#break('abandoned');
+    return sortReply(step, reply);
+  }
+
+  /** Gives fewer replies than asked for if the connection breaks. */
+  async #ask(text: string, count: number): Promise<string[]> {
+    if (!this.#broken) {
+      this.#socket.write(text);
+      if (this.#replies.length < count) {
+        await new Promise<void>((resolve) => {
+          this.#waiting = { count, resolve };
+        });
+      }
+    }
+    return this.#replies.splice(0, count);
+  }
+
+  #read(text: string): void {
+    let unread = this.#unread + text;
+    for (let start = 0, end = unread.indexOf('\n'); end >= 0; end = unread.indexOf('\n', start)) {
+      // A dash after the code means that the reply goes on.
+      if (unread[start + 3] === '-') {
+        start = end + 1;
+        continue;
+      }
+      this.#replies.push(unread.slice(0, end).trim());
+      unread = unread.slice(end + 1);
+      start = 0;
+    }
+    this.#unread = unread;
+    if (unread.length > MAX_REPLY_LENGTH || this.#replies.length > 4) this.#break('the server answers nonsense');
+    if (this.#waiting && this.#replies.length >= this.#waiting.count) this.#waiting.resolve();
+  }
+
+  #break(cause: string): void {
+    this.#broken ??= cause;
+    this.#socket.destroy();
+    this.#waiting?.resolve();
+  }
+}

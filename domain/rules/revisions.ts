@@ -1,0 +1,48 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Applied } from '../../schema/operations/configuration.ts';
+import type { Spec } from '../../schema/operations/kinds.ts';
+import type { Call } from '../access/call.ts';
+import { requestApproval, withdrawApprovals } from '../approvals/approvals.ts';
+import { addVersion, deleteDefinition, latestVersions } from '../configuration/definitions.ts';
+import { about } from '../configuration/place.ts';
+import { replacePlans } from '../plans/plans.ts';
+import { checkSchedule } from './occurrences.ts';
+import { checkColumns, pin, readCatalogue } from './pins.ts';
+import { lockRule } from './rules.ts';
+import { deleteSchedule } from './schedules.ts';
+
+/**
+ * Gives a new version, and asks its approval, to each rule that was edited or that names
+ * something edited. The approved version runs on until then.
+ */
+export async function reviseRules(call: Call, edited: Spec<'rules'>[]): Promise<Applied> {
+  const catalogue = await readCatalogue(call);
+  const present = await latestVersions(call.db, call.member.tenantId, 'rules');
+  const specs = [...[...present.values()].map(({ spec }) => spec), ...edited];
+  const applied: Applied = { changes: [], approvals: [] };
+
+  for (const [name, spec] of new Map(specs.map((rule) => [rule.name, rule]))) {
+    await about('rules', name, async () => {
+      const before = present.get(name);
+      const pins = pin(spec, catalogue);
+      if (before && isDeepStrictEqual([before.spec, before.pins], [spec, pins])) return;
+      checkSchedule(spec.schedule);
+      await checkColumns(call, spec, catalogue);
+
+      const { id, definitionId, version } = await addVersion(call.db, call.member, 'rules', spec, pins);
+      await withdrawApprovals(call, definitionId, `version ${version} took its place`);
+      applied.changes.push({ kind: 'rule', name, action: before ? 'update' : 'create', version });
+      applied.approvals.push({ id: await requestApproval(call, id), rule: name, version });
+    });
+  }
+  return applied;
+}
+
+/** Plans that have begun sending run on; the others are stopped. */
+export async function deleteRule(call: Call, ruleId: string): Promise<void> {
+  const { ref } = await lockRule(call.db, ruleId);
+  await withdrawApprovals(call, ruleId, 'the rule was deleted');
+  await deleteDefinition(call.db, ruleId);
+  await replacePlans(call, ref, 'the rule was deleted');
+  call.afterCommit(() => deleteSchedule(call, ref));
+}

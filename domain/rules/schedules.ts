@@ -1,0 +1,74 @@
+// A rule's Temporal Schedule. Its firing is only a wake-up: `occurrences` decides what is sent when.
+import {
+  type CalendarSpec,
+  DAYS_OF_WEEK,
+  type DayOfWeek,
+  MONTHS,
+  type Month,
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  ScheduleOverlapPolicy,
+  type ScheduleSpec,
+} from '@temporalio/client';
+import type { Platform } from '../../infra/platform.ts';
+import type { Schedule } from '../../schema/operations/kinds.ts';
+import { startOptions, workflowId } from '../../schema/temporal/ids.ts';
+import type { RuleRef } from '../../schema/temporal/workflows.ts';
+import { scheduleCatchUp, taskQueue } from '../../temporal.config.ts';
+import { parseCron, wallClock } from './occurrences.ts';
+
+/** Creates or updates the Schedule, and fires it once. */
+export async function activateSchedule({ temporal }: Platform, ref: RuleRef, schedule: Schedule): Promise<void> {
+  const start = startOptions('rule', ref);
+  const spec = toSpec(schedule);
+  const { schedule: schedules } = temporal.client;
+  try {
+    await schedules.create({
+      scheduleId: start.workflowId,
+      spec,
+      action: { type: 'startWorkflow', workflowType: 'rule', taskQueue, ...start },
+      policies: { overlap: ScheduleOverlapPolicy.BUFFER_ONE, catchupWindow: scheduleCatchUp },
+      typedSearchAttributes: start.typedSearchAttributes,
+      state: { triggerImmediately: true },
+    });
+  } catch (error) {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+    const handle = schedules.getHandle(start.workflowId);
+    await handle.update((previous) => ({ ...previous, spec }));
+    await handle.trigger(ScheduleOverlapPolicy.BUFFER_ONE);
+  }
+}
+
+export async function deleteSchedule({ temporal }: Platform, ref: RuleRef): Promise<void> {
+  try {
+    await temporal.promptly(() => temporal.client.schedule.getHandle(workflowId('rule', ref)).delete());
+  } catch (error) {
+    if (!(error instanceof ScheduleNotFoundError)) throw error;
+  }
+}
+
+function toSpec(schedule: Schedule): ScheduleSpec {
+  if (schedule === 'now') return {};
+  const monthName = (month: number): Month => MONTHS[month - 1] as Month;
+  if ('at' in schedule) {
+    const { year, month, day, hour, minute, second } = wallClock(schedule.at);
+    // Temporal refuses other years.
+    if (year < 2000 || year > 2100) return {};
+    return {
+      timezone: schedule.timeZone,
+      calendars: [{ year, month: monthName(month), dayOfMonth: day, hour, minute, second }],
+    };
+  }
+
+  const { minute, hour, month, dayOfMonth, dayOfWeek } = parseCron(schedule.cron, new Date()).fields;
+  const times: CalendarSpec = {
+    minute: [...minute.values],
+    hour: [...hour.values],
+    month: month.values.map(monthName),
+  };
+  const byDate = { dayOfMonth: dayOfMonth.values.map(Number) };
+  const byWeekday = { dayOfWeek: dayOfWeek.values.map((day) => DAYS_OF_WEEK[Number(day) % 7] as DayOfWeek) };
+  // Where both days are restricted, Unix takes either and a Temporal calendar demands both.
+  const days = dayOfMonth.isWildcard || dayOfWeek.isWildcard ? [{ ...byDate, ...byWeekday }] : [byDate, byWeekday];
+  return { timezone: schedule.timeZone, calendars: days.map((day) => ({ ...times, ...day })) };
+}

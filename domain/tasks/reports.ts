@@ -1,0 +1,98 @@
+import { and, desc, eq, inArray, type SQL } from 'drizzle-orm';
+import { one } from '../../infra/clients/postgres.ts';
+import { definitions, providers, versions } from '../../schema/db/configuration.ts';
+import { taskCounts } from '../../schema/db/ledger.ts';
+import { plans, type TaskRow, tasks, taskTransitions } from '../../schema/db/tasks.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Task, TaskInFull } from '../../schema/operations/tasks.ts';
+import { workflowId } from '../../schema/temporal/ids.ts';
+import type { TaskState } from '../../schema/words.ts';
+import type { Call } from '../access/call.ts';
+import { taskRefs } from './refs.ts';
+
+export interface TaskFilter {
+  id?: string;
+  planId?: string;
+  rule?: string;
+  state?: TaskState;
+  limit?: number;
+  offset?: number;
+}
+
+export async function listTasks({ db, member }: Call, filter: TaskFilter): Promise<Task[]> {
+  const where: SQL[] = [eq(tasks.tenantId, member.tenantId)];
+  if (filter.id) where.push(eq(tasks.id, filter.id));
+  if (filter.planId) where.push(eq(tasks.planId, filter.planId));
+  if (filter.rule) where.push(eq(definitions.name, filter.rule));
+  if (filter.state) where.push(eq(tasks.state, filter.state));
+  const found = await db
+    .select({ task: tasks, rule: definitions.name, version: versions.version, provider: providers.name })
+    .from(tasks)
+    .innerJoin(plans, eq(plans.id, tasks.planId))
+    .innerJoin(definitions, eq(definitions.id, plans.ruleId))
+    .innerJoin(versions, eq(versions.id, plans.versionId))
+    .innerJoin(providers, eq(providers.id, tasks.providerId))
+    .where(and(...where))
+    .orderBy(desc(tasks.sendAt), desc(plans.createdAt), tasks.channel)
+    .limit(filter.limit ?? 100)
+    .offset(filter.offset ?? 0);
+
+  // Read after the states, so a task that reads as completed never shows rows pending.
+  const ids = found.map(({ task }) => task.id);
+  const counters = Map.groupBy(
+    await db.select().from(taskCounts).where(inArray(taskCounts.taskId, ids)).orderBy(desc(taskCounts.count)),
+    ({ taskId }) => taskId,
+  );
+
+  return found.map(({ task, rule, version, provider }) => {
+    const audience = task.audience ?? 0;
+    const counts = { audience, sent: 0, skipped: 0, failed: 0, unknown: 0, pending: audience };
+    const own = task.audience === null ? [] : (counters.get(task.id) ?? []);
+    for (const { outcome, count } of own) {
+      counts[outcome] += count;
+      counts.pending -= count;
+    }
+    return {
+      id: task.id,
+      rule,
+      version,
+      plan: task.planId,
+      channel: task.channel,
+      provider,
+      state: task.state,
+      cause: task.cause,
+      sendAt: task.sendAt.toISOString(),
+      sendBy: task.sendBy.toISOString(),
+      closedAt: task.closedAt?.toISOString() ?? null,
+      counts,
+      reasons: own
+        .filter(({ reason, count }) => reason && count)
+        .map(({ outcome, reason, count }) => ({ outcome, reason, count })),
+    };
+  });
+}
+
+export async function ownTask({ db, member }: Call, id: string): Promise<TaskRow> {
+  const [task] = await db
+    .select()
+    .from(tasks)
+    .where(and(eq(tasks.id, id), eq(tasks.tenantId, member.tenantId)));
+  if (!task) throw new Refusal('not-found', `There is no task ${id}.`);
+  return task;
+}
+
+export async function showTask(call: Call, id: string): Promise<TaskInFull> {
+  await ownTask(call, id);
+  const task = await one(listTasks(call, { id }));
+  const ref = await one(taskRefs(call.db, eq(tasks.id, id)));
+  const log = await call.db
+    .select()
+    .from(taskTransitions)
+    .where(eq(taskTransitions.taskId, id))
+    .orderBy(taskTransitions.id);
+  return {
+    ...task,
+    workflowId: workflowId('task', ref),
+    transitions: log.map(({ state, at, cause, actor }) => ({ state, at: at.toISOString(), cause, actor })),
+  };
+}

@@ -1,0 +1,191 @@
+// The only module that knows kafkajs, with the workarounds that it needs.
+import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
+import kafkajs, { type Admin, type Consumer, type KafkaMessage } from 'kafkajs';
+import type { Logger } from 'pino';
+import type { Topic } from '../../schema/kafka/topics.ts';
+import { repeat } from '../repeat.ts';
+import type { Settings } from '../settings.ts';
+
+const MAX_RECORD_BYTES = 8 << 20;
+const DISCONNECT_WITHIN_MS = 3000;
+const CHECK_CONSUMER_MS = 1000;
+
+export interface KafkaRecord {
+  key?: string;
+  value: Buffer | string;
+  headers: Record<string, string>;
+}
+
+export interface Subscription {
+  /** Resolves when the consumer has first joined its group. */
+  joined: Promise<void>;
+  stop(): Promise<void>;
+}
+
+export interface Kafka {
+  /** Creates the topic where it is missing. Records may be stored twice. */
+  publish(topic: Topic, records: KafkaRecord[]): Promise<void>;
+  /** Keeps a consumer attached, through any failure. Records may arrive twice. */
+  subscribe(topic: Topic, group: string, handle: (records: KafkaRecord[]) => Promise<void> | void): Subscription;
+  check(): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+// Each kafkajs connection re-arms a 1 ms timer for ever, even with nothing to send.
+const requestQueue = createRequire(import.meta.url)('kafkajs/src/network/requestQueue').prototype;
+const scheduleCheck: () => void = requestQueue.scheduleCheckPendingRequests;
+requestQueue.scheduleCheckPendingRequests = function (this: { pending: unknown[] }): void {
+  if (this.pending.length > 0) scheduleCheck.call(this);
+};
+
+export function connectKafka(settings: Settings, log: Logger): Kafka {
+  const kafka = new kafkajs.Kafka({
+    clientId: 'fanfare',
+    brokers: settings.KAFKA_BROKERS,
+    connectionTimeout: 5000,
+    retry: { initialRetryTime: 50, maxRetryTime: 1000, retries: 5 },
+    // It logs as errors what it then retries with success. What it gives up on is thrown.
+    logLevel: kafkajs.logLevel.WARN,
+    logCreator: () => (entry) => log.debug({ kafka: entry.log }),
+  });
+  // Its idempotent producer can drop a record while reporting success.
+  const producer = kafka.producer({
+    idempotent: false,
+    allowAutoTopicCreation: false,
+    createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
+  });
+  const ensured = new Map<string, Promise<void>>();
+
+  function ensureTopic(topic: Topic): Promise<void> {
+    const ensuring = ensured.get(topic.name) ?? withAdmin(kafka.admin(), (admin) => createTopic(admin, topic));
+    ensured.set(topic.name, ensuring);
+    return ensuring.catch((error: unknown) => {
+      ensured.delete(topic.name);
+      throw error;
+    });
+  }
+
+  return {
+    async publish(topic, records) {
+      try {
+        await ensureTopic(topic);
+        await producer.connect();
+        await producer.send({ topic: topic.name, acks: -1, messages: records });
+      } catch (error) {
+        // A deleted topic fails the metadata of all the others, until it exists again.
+        ensured.clear();
+        throw error;
+      }
+    },
+
+    subscribe(topic, groupId, handle) {
+      let consumer: Consumer | undefined;
+      let crash: Error | undefined;
+      const joined = Promise.withResolvers<void>();
+
+      async function attach(): Promise<void> {
+        await ensureTopic(topic);
+        consumer = kafka.consumer({
+          groupId,
+          sessionTimeout: settings.FANFARE_LEASE,
+          rebalanceTimeout: settings.FANFARE_LEASE,
+          heartbeatInterval: Math.min(1000, settings.FANFARE_LEASE / 5),
+          maxWaitTimeInMs: 500,
+          maxBytes: 4 << 20,
+          allowAutoTopicCreation: false,
+          retry: { retries: 8, restartOnFailure: async () => false },
+        });
+        consumer.on(consumer.events.CRASH, ({ payload }) => {
+          crash = payload.error;
+        });
+        await consumer.connect();
+        await consumer.subscribe({ topic: topic.name, fromBeginning: true });
+        await consumer.run({
+          autoCommitInterval: 1000,
+          eachBatchAutoResolve: false,
+          async eachBatch({ batch, resolveOffset }) {
+            await handle(batch.messages.map(toRecord));
+            resolveOffset(batch.lastOffset());
+          },
+        });
+      }
+
+      async function detach(): Promise<void> {
+        await disconnect(consumer);
+        consumer = undefined;
+        crash = undefined;
+      }
+
+      const keeper = repeat(`The consumer of ${topic.name}`, log, async () => {
+        try {
+          if (!consumer) await attach();
+          // A broker that has just started is still loading its groups, which is no fault.
+          if (crash?.message.includes('coordinator is loading')) return await detach().then(() => 100);
+          if (crash) throw crash;
+          joined.resolve();
+          return CHECK_CONSUMER_MS;
+        } catch (error) {
+          ensured.delete(topic.name);
+          await detach();
+          throw error;
+        }
+      });
+      return { joined: joined.promise, stop: () => keeper.stop().then(detach) };
+    },
+
+    check: () => withAdmin(kafka.admin({ retry: { retries: 0 } }), (admin) => admin.describeCluster()),
+    close: () => disconnect(producer),
+  };
+}
+
+async function createTopic(admin: Admin, { name, partitions, retentionMs }: Topic): Promise<void> {
+  const { brokers } = await admin.describeCluster();
+  const configuration = {
+    'retention.ms': retentionMs,
+    'segment.ms': retentionMs,
+    'max.message.bytes': MAX_RECORD_BYTES,
+  };
+  await admin.createTopics({
+    // Its own wait races with KRaft. Fetching the metadata is retried until there are leaders.
+    waitForLeaders: false,
+    topics: [
+      {
+        topic: name,
+        numPartitions: partitions,
+        replicationFactor: Math.min(3, brokers.length),
+        configEntries: Object.entries(configuration).map(([name, value]) => ({ name, value: String(value) })),
+      },
+    ],
+  });
+  for (let tries = 1; ; tries++) {
+    try {
+      await admin.fetchTopicMetadata({ topics: [name] });
+      return;
+    } catch (error) {
+      if (tries === 50) throw error;
+      await sleep(20);
+    }
+  }
+}
+
+async function withAdmin<Result>(admin: Admin, act: (admin: Admin) => Promise<Result>): Promise<Result> {
+  try {
+    await admin.connect();
+    return await act(admin);
+  } finally {
+    await disconnect(admin);
+  }
+}
+
+/** Disconnecting can hang while the broker is away. */
+async function disconnect(client?: { disconnect(): Promise<void> }): Promise<void> {
+  await Promise.race([client?.disconnect().catch(() => {}), sleep(DISCONNECT_WITHIN_MS, undefined, { ref: false })]);
+}
+
+function toRecord({ value, headers = {} }: KafkaMessage): KafkaRecord {
+  return {
+    value: value ?? '',
+    headers: Object.fromEntries(Object.entries(headers).map(([name, text]) => [name, String(text)])),
+  };
+}

@@ -1,0 +1,74 @@
+import type { Redis } from 'ioredis';
+import { type Logger, pino } from 'pino';
+import { connectKafka, type Kafka } from './clients/kafka.ts';
+import { connectPostgres, type Db, type Postgres } from './clients/postgres.ts';
+import { connectRedis } from './clients/redis.ts';
+import { folderStore, type Store } from './clients/store.ts';
+import { connectTemporal, type Temporal } from './clients/temporal.ts';
+import { createKeyring, type Keyring } from './keyring.ts';
+import type { Settings } from './settings.ts';
+import { createTracing, type Tracing } from './tracing.ts';
+
+/** The clients that domain code is given. Each connects when it is first used. */
+export interface Platform extends Postgres {
+  settings: Settings;
+  log: Logger;
+  /** A small pool with a time-out, so that no report slows sending. */
+  reports: Db;
+  redis: Redis;
+  kafka: Kafka;
+  temporal: Temporal;
+  store: Store;
+  tracing: Tracing;
+  secrets: Keyring;
+  links: Keyring;
+  close(): Promise<void>;
+}
+
+export async function openPlatform(settings: Settings, name: string): Promise<Platform> {
+  const log = pino({ name, level: settings.FANFARE_LOG_LEVEL, serializers: { err: describeError } }, process.stderr);
+  const postgres = connectPostgres(settings.DATABASE_URL);
+  const reports = connectPostgres(settings.DATABASE_URL, {
+    max: 4,
+    statement_timeout: settings.FANFARE_REPORT_TIMEOUT,
+  });
+  const redis = connectRedis(settings.REDIS_URL, log);
+  const kafka = connectKafka(settings, log);
+  const temporal = connectTemporal(settings, log);
+  const tracing = await createTracing(settings);
+
+  return {
+    ...postgres,
+    settings,
+    log,
+    reports: reports.db,
+    redis,
+    kafka,
+    temporal,
+    tracing,
+    store: folderStore(settings.FANFARE_STORE),
+    secrets: createKeyring(settings.FANFARE_ENCRYPTION_KEYS, 'secrets'),
+    links: createKeyring(settings.FANFARE_SIGNING_KEYS, 'links'),
+    async close() {
+      redis.disconnect();
+      await Promise.allSettled([
+        postgres.pool.end(),
+        reports.pool.end(),
+        kafka.close(),
+        temporal.close(),
+        tracing.close(),
+      ]);
+    },
+  };
+}
+
+/** Only the innermost cause: a failed query's wrapper quotes its parameters, addresses among them. */
+export function rootCause(error: unknown): Error {
+  if (!(error instanceof Error)) return new Error(String(error));
+  return error.cause instanceof Error ? rootCause(error.cause) : error;
+}
+
+function describeError(error: unknown): { message: string; stack?: string } {
+  const { message, stack } = rootCause(error);
+  return { message, stack };
+}

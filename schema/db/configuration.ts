@@ -1,0 +1,79 @@
+import { bigint, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import type { z } from 'zod';
+import type { Kind, providerFields, Spec } from '../operations/kinds.ts';
+import { approvalStates, type Channel, channels } from '../words.ts';
+import { id, ref, time, timeOfInsert } from './columns.ts';
+
+export type ProviderSpec = z.output<z.ZodObject<typeof providerFields>>;
+export type VersionedKind = Exclude<Kind, 'providers'>;
+
+/** Exactly what a version of a rule sends, so that later edits can't change what was approved. */
+export interface Pins {
+  audienceVersionId: string;
+  send: { channel: Channel; providerId: string; templateVersionId: string; senderVersionId: string | null }[];
+}
+
+export const providers = pgTable('providers', {
+  id: id(),
+  name: text().notNull(),
+  version: integer().notNull(),
+  spec: jsonb().$type<ProviderSpec>().notNull(),
+  sealedSettings: text().notNull(),
+});
+
+export const providerGrants = pgTable('provider_grants', {
+  tenantId: ref(),
+  providerId: ref(),
+});
+
+export const definitions = pgTable('definitions', {
+  id: id(),
+  tenantId: ref(),
+  kind: text().$type<VersionedKind>().notNull(),
+  name: text().notNull(),
+  version: integer().notNull(),
+  approvedVersion: integer(),
+  approvedAt: time(),
+  deletedAt: time(),
+});
+
+export const versions = pgTable('versions', {
+  id: id(),
+  tenantId: ref(),
+  definitionId: ref(),
+  version: integer().notNull(),
+  spec: jsonb().$type<Spec<VersionedKind>>().notNull(),
+  pins: jsonb().$type<Pins>(),
+  authorId: ref(),
+  createdAt: timeOfInsert(),
+});
+
+export const approvals = pgTable('approvals', {
+  id: id(),
+  tenantId: ref(),
+  versionId: ref(),
+  state: text({ enum: approvalStates }).notNull().default('pending'),
+  decidedBy: uuid(),
+  decidedAt: time(),
+  reason: text(),
+  createdAt: timeOfInsert(),
+  closedAt: time(),
+});
+
+export const files = pgTable('files', {
+  tenantId: ref(),
+  id: text().notNull(),
+  key: text().notNull(),
+  columns: jsonb().$type<string[]>().notNull(),
+  rows: integer().notNull(),
+  bytes: bigint({ mode: 'number' }).notNull(),
+  createdAt: timeOfInsert(),
+});
+
+export const suppressions = pgTable('suppressions', {
+  tenantId: ref(),
+  channel: text({ enum: channels }).notNull(),
+  address: text().notNull(),
+  reason: text({ enum: ['opted-out', 'hard-bounce'] }).notNull(),
+  createdAt: timeOfInsert(),
+});

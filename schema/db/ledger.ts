@@ -1,0 +1,58 @@
+import { bigint, integer, jsonb, pgTable, smallint, text } from 'drizzle-orm/pg-core';
+import { outcomes as outcomeWords } from '../words.ts';
+import { bytea, id, ref, time } from './columns.ts';
+
+export const batches = pgTable('batches', {
+  id: bigint({ mode: 'number' }).primaryKey().generatedAlwaysAsIdentity(),
+  tenantId: ref(),
+  taskId: ref(),
+  key: text().notNull(),
+  start: integer().notNull(),
+  length: integer().notNull(),
+  states: bytea().notNull(),
+  waits: jsonb().$type<Record<number, number>>().notNull().default({}),
+  dueAt: time(),
+  fedUntil: time(),
+  leaseUntil: time(),
+  fence: integer().notNull().default(0),
+  writes: integer().notNull().default(0),
+});
+
+export const outcomes = pgTable('outcomes', {
+  batchId: bigint({ mode: 'number' }).notNull(),
+  number: integer().notNull(),
+  tenantId: ref(),
+  traceparent: text().notNull(),
+  record: text().notNull(),
+  publishedAt: time(),
+});
+
+export const pipelines = pgTable('pipelines', {
+  id: id(),
+  seenAt: time().notNull(),
+});
+
+export const messageDetails = pgTable('message_details', {
+  at: time().notNull(),
+  batchId: bigint({ mode: 'number' }).notNull(),
+  tenantId: ref(),
+  taskId: ref(),
+  templateVersionId: ref(),
+  number: integer().notNull(),
+  line: integer().notNull(),
+  addressHash: integer().notNull(),
+  attempts: smallint().notNull(),
+  address: text().notNull(),
+  outcome: text({ enum: outcomeWords }).notNull(),
+  reason: text(),
+  detail: text(),
+  providerId: text(),
+});
+
+export const taskCounts = pgTable('task_counts', {
+  tenantId: ref(),
+  taskId: ref(),
+  outcome: text({ enum: outcomeWords }).notNull(),
+  reason: text().notNull(),
+  count: integer().notNull(),
+});

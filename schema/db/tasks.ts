@@ -1,0 +1,63 @@
+import { bigint, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import { channels, taskStates } from '../words.ts';
+import { id, ref, time, timeOfInsert } from './columns.ts';
+
+export const plans = pgTable('plans', {
+  id: id(),
+  tenantId: ref(),
+  ruleId: ref(),
+  versionId: ref(),
+  occurrence: text().notNull(),
+  sendAt: time().notNull(),
+  startBy: time().notNull(),
+  fileId: text(),
+  begunAt: time(),
+  replacedAt: time(),
+  createdAt: timeOfInsert(),
+});
+
+export const tasks = pgTable('tasks', {
+  id: id(),
+  tenantId: ref(),
+  planId: ref(),
+  channel: text({ enum: channels }).notNull(),
+  providerId: ref(),
+  templateVersionId: ref(),
+  senderVersionId: uuid(),
+  state: text({ enum: taskStates }).notNull(),
+  resumeState: text({ enum: taskStates }),
+  cause: text().notNull(),
+  sendAt: time().notNull(),
+  sendBy: time().notNull(),
+  shardingAttempt: integer().notNull().default(0),
+  shards: integer(),
+  batchRows: integer(),
+  audience: integer(),
+  startedAt: time(),
+  closedAt: time(),
+});
+export type TaskRow = typeof tasks.$inferSelect;
+
+export const taskTransitions = pgTable('task_transitions', {
+  id: bigint({ mode: 'number' }).primaryKey().generatedAlwaysAsIdentity(),
+  tenantId: ref(),
+  taskId: ref(),
+  state: text({ enum: taskStates }).notNull(),
+  at: timeOfInsert(),
+  cause: text().notNull(),
+  actor: text().notNull(),
+});
+
+export const parts = pgTable('parts', {
+  tenantId: ref(),
+  taskId: ref(),
+  watermark: bigint({ mode: 'number' }).notNull(),
+  key: text().notNull(),
+  offsets: jsonb().$type<number[]>().notNull(),
+});
+
+export const shards = pgTable('shards', {
+  tenantId: ref(),
+  taskId: ref(),
+  shard: integer().notNull(),
+});

@@ -1,0 +1,45 @@
+import type { Channel, Outcome } from '../words.ts';
+
+/** What a row may carry beside its address and placeholders. */
+export interface RowFacts {
+  contactId?: string;
+  language?: string;
+  market?: string;
+  zone?: string;
+  /** Sharding found that the row must not be sent. */
+  skip?: { reason: string; detail: string };
+}
+
+/**
+ * A row of a shard, and of a batch in a lane: a batch's record is a JSON array of these.
+ * The values are in the order of the audience's columns.
+ */
+export type ShardRow = [line: number, address: string, values: string[], facts?: RowFacts];
+
+/** `place` is where the rows are stored. The ledger checks it, so a stray record is never taken for a batch. */
+export type BatchHeaders = { batch: string; place: string; task: string; tenant: string; traceparent: string };
+
+/** What became of one message. */
+export interface Settlement {
+  line: number;
+  address: string;
+  outcome: Outcome;
+  reason?: string;
+  detail?: string;
+  providerId?: string;
+  attempts: number;
+}
+
+/** A record of the details topic. For one message, the record with the highest number wins. */
+export interface OutcomeRecord {
+  tenantId: string;
+  taskId: string;
+  channel: Channel;
+  templateVersionId: string;
+  /** With a line as eight hexadecimal digits, this makes a message's id. */
+  messageIdPrefix: string;
+  batchId: number;
+  number: number;
+  at: string;
+  messages: Settlement[];
+}

@@ -1,0 +1,39 @@
+create table tenants (
+  id uuid primary key default gen_random_uuid(),
+  name text not null unique
+);
+
+create table members (
+  id uuid primary key default gen_random_uuid(),
+  tenant_id uuid not null references tenants,
+  name text not null,
+  role text not null,
+  operator boolean not null default false,
+  removed_at timestamptz
+);
+create unique index members_by_name on members (tenant_id, name) where removed_at is null;
+
+create table tokens (
+  hash text primary key,
+  tenant_id uuid not null references tenants,
+  member_id uuid not null references members,
+  created_at timestamptz not null default now()
+);
+
+create table audit_log (
+  id bigint generated always as identity primary key,
+  tenant_id uuid not null references tenants,
+  at timestamptz not null default now(),
+  actor text not null,
+  operation text not null,
+  detail jsonb not null
+);
+create index on audit_log (tenant_id, id);
+
+create function refuse_change() returns trigger language plpgsql as $$
+begin
+  raise exception '% is append-only', tg_table_name;
+end $$;
+
+create trigger append_only before update or delete or truncate on audit_log
+  for each statement execute function refuse_change();

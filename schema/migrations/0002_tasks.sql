@@ -1,0 +1,75 @@
+create table plans (
+  id uuid primary key,
+  tenant_id uuid not null references tenants,
+  rule_id uuid not null references definitions,
+  version_id uuid not null references versions,
+  occurrence text not null,
+  send_at timestamptz not null,
+  start_by timestamptz not null,
+  file_id text,
+  -- Set once its workflow runs.
+  begun_at timestamptz,
+  -- Set when an edit took its place before it had sent anything.
+  replaced_at timestamptz,
+  created_at timestamptz not null default now()
+);
+create unique index plans_once_per_occurrence on plans (rule_id, occurrence) where replaced_at is null;
+create index on plans (rule_id, send_at);
+create index on plans (created_at) where begun_at is null;
+
+create table tasks (
+  id uuid primary key,
+  tenant_id uuid not null references tenants,
+  plan_id uuid not null references plans,
+  channel text not null,
+  provider_id uuid not null references providers,
+  template_version_id uuid not null references versions,
+  sender_version_id uuid references versions,
+  state text not null,
+  -- Where a paused task goes on. Preparation continues during a pause, and moves this instead.
+  resume_state text,
+  cause text not null,
+  send_at timestamptz not null,
+  send_by timestamptz not null,
+  sharding_attempt integer not null default 0,
+  shards integer,
+  batch_rows integer,
+  -- The number of rows, set when the list of parts is sealed.
+  audience integer,
+  started_at timestamptz,
+  closed_at timestamptz
+);
+create index on tasks (plan_id);
+create index on tasks (tenant_id, send_at);
+create index tasks_by_closing on tasks (closed_at, send_at);
+
+create table task_transitions (
+  id bigint generated always as identity primary key,
+  tenant_id uuid not null,
+  task_id uuid not null references tasks,
+  state text not null,
+  at timestamptz not null default clock_timestamp(),
+  cause text not null,
+  actor text not null
+);
+create index on task_transitions (task_id);
+
+-- A slice of the audience file, with its rows sorted into shards.
+create table parts (
+  tenant_id uuid not null,
+  task_id uuid not null references tasks,
+  -- The offset in the file up to which rows are in this part or an earlier one.
+  watermark bigint not null,
+  key text not null,
+  -- Shard n is the bytes from offsets[n] to offsets[n + 1], counting from 0.
+  offsets jsonb not null,
+  primary key (task_id, watermark)
+);
+
+-- A row here means that the shard's batches are in the ledger.
+create table shards (
+  tenant_id uuid not null,
+  task_id uuid not null references tasks,
+  shard integer not null,
+  primary key (task_id, shard)
+);

@@ -1,0 +1,82 @@
+create table batches (
+  id bigint generated always as identity primary key,
+  tenant_id uuid not null,
+  task_id uuid not null references tasks,
+  -- Where its rows are in the object store.
+  key text not null,
+  start integer not null,
+  length integer not null,
+  -- A byte per row.
+  states bytea not null,
+  -- For each open row that must wait, the time until which, in epoch milliseconds.
+  waits jsonb not null default '{}',
+  -- Null once every row has its outcome.
+  due_at timestamptz,
+  fed_until timestamptz,
+  lease_until timestamptz,
+  fence integer not null default 0,
+  writes integer not null default 0
+) with (fillfactor = 50);
+create index on batches (task_id);
+create index batches_by_due_time on batches (task_id, due_at, id) where due_at is not null;
+create index batches_under_way on batches (task_id) where fed_until is not null;
+
+-- Outcome records that the recorder has not written yet.
+create table outcomes (
+  batch_id bigint not null,
+  number integer not null,
+  tenant_id uuid not null,
+  traceparent text not null,
+  record text not null,
+  published_at timestamptz,
+  primary key (batch_id, number)
+);
+-- A record lives for moments, so compressing it would be wasted.
+alter table outcomes alter column record set storage external;
+
+-- The pipeline processes that are alive, which divide each provider's concurrency.
+create table pipelines (
+  id uuid primary key,
+  seen_at timestamptz not null
+);
+
+create function task_lock(task uuid) returns bigint language sql immutable
+  return hashtextextended(task::text, 0);
+
+-- The one write of a lease's holder: claims, settles, renewal and release together.
+-- It is a function because the task's state must be read with a snapshot taken after the lock.
+create function write_batch(
+  batch bigint, holder integer, write_number integer, claims boolean, new_states bytea, new_waits jsonb,
+  new_due_at timestamptz, lease interval, outcome_record text, trace text
+) returns text language plpgsql as $$
+declare
+  held record;
+begin
+  if claims then
+    perform pg_advisory_xact_lock_shared(task_lock(task_id)) from batches where id = batch;
+  end if;
+  select tenant_id, task_id, fence, writes into held from batches where id = batch for no key update;
+  if held.fence is distinct from holder then
+    return 'fenced';
+  end if;
+  -- The holder repeats a write whose answer it lost.
+  if held.writes >= write_number then
+    return 'written';
+  end if;
+  if claims and not exists (
+    select from tasks where id = held.task_id and state = 'sending' and send_by > clock_timestamp()
+  ) then
+    return 'refused';
+  end if;
+
+  update batches
+  set states = new_states, waits = new_waits, writes = write_number, lease_until = clock_timestamp() + lease,
+      due_at = case when lease is null then new_due_at else due_at end,
+      fed_until = case when lease is not null then fed_until end
+  where id = batch;
+  if outcome_record is not null then
+    insert into outcomes (batch_id, number, tenant_id, traceparent, record)
+    values (batch, write_number, held.tenant_id, trace, outcome_record);
+  end if;
+  return 'written';
+end $$;

@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import { type Kind, kindNames, kinds } from './kinds.ts';
+import { id, name, operation } from './operation.ts';
+
+const MAX_ENTRIES = 5000;
+
+const change = z.object({
+  kind: z.string(),
+  name: z.string(),
+  action: z.enum(['create', 'update', 'delete']),
+  version: z.int(),
+});
+export type Change = z.output<typeof change>;
+
+const applied = z.object({
+  changes: z.array(change),
+  approvals: z.array(z.object({ id, rule: z.string(), version: z.int() })),
+});
+export type Applied = z.output<typeof applied>;
+
+const entry = z.looseObject({ name: z.string(), version: z.int(), approvedVersion: z.int().optional() });
+export type Entry = z.output<typeof entry>;
+
+export const configuration = z.strictObject(
+  Object.fromEntries(kindNames.map((kind) => [kind, z.array(kinds[kind].spec).max(MAX_ENTRIES).nullish()])) as {
+    [K in Kind]: z.ZodOptional<z.ZodNullable<z.ZodArray<(typeof kinds)[K]['spec']>>>;
+  },
+);
+export type Configuration = z.output<typeof configuration>;
+
+function operationsOf(kind: Kind) {
+  const { singular, role, spec, columns } = kinds[kind];
+  const named = { path: `/${kind}/{name}`, input: z.strictObject({ name }) };
+  const changing = { role, output: applied, audited: ['changes'] };
+  return {
+    list: operation({
+      method: 'get',
+      path: `/${kind}`,
+      summary: `List ${kind}`,
+      role: 'viewer',
+      input: z.strictObject({}),
+      output: z.array(entry),
+      command: { name: `${kind} list`, columns: ['name', 'version', ...columns] },
+    }),
+    get: operation({
+      ...named,
+      method: 'get',
+      summary: `Show the latest version of one ${singular}`,
+      role: 'viewer',
+      output: entry,
+      command: { name: `${kind} show` },
+    }),
+    put: operation({
+      ...named,
+      ...changing,
+      method: 'put',
+      summary: `Create or change one ${singular}`,
+      input: z.strictObject({ name, spec }),
+    }),
+    delete: operation({
+      ...named,
+      ...changing,
+      method: 'delete',
+      summary: `Delete one ${singular}`,
+      command: { name: `${kind} delete` },
+    }),
+  };
+}
+
+type OfKind = ReturnType<typeof operationsOf>;
+export type KindOperations = { [Verb in keyof OfKind as `${Kind}.${Verb}`]: OfKind[Verb] };
+
+export const configurationOperations = {
+  'configuration.apply': operation({
+    method: 'post',
+    path: '/apply',
+    summary: 'Apply a configuration, all of it or nothing',
+    role: 'editor',
+    input: z.strictObject({
+      configuration,
+      dryRun: z.boolean().default(false),
+      prune: z.boolean().default(false),
+    }),
+    output: applied,
+    audited: ['changes', 'dryRun'],
+  }),
+  ...(Object.fromEntries(
+    kindNames.flatMap((kind) => Object.entries(operationsOf(kind)).map(([verb, op]) => [`${kind}.${verb}`, op])),
+  ) as KindOperations),
+};

@@ -1,0 +1,15 @@
+import { z } from 'zod';
+import { operation, text } from './operation.ts';
+
+export const fileOperations = {
+  'files.upload': operation({
+    method: 'post',
+    path: '/files',
+    summary: 'Upload a CSV file for an audience to name',
+    role: 'editor',
+    upload: true,
+    input: z.strictObject({ encoding: text(40).default('utf-8') }),
+    output: z.object({ id: z.string(), columns: z.array(z.string()), rows: z.int() }),
+    audited: ['id', 'rows'],
+  }),
+};

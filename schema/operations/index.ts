@@ -1,0 +1,30 @@
+import type { z } from 'zod';
+import { approvalOperations } from './approvals.ts';
+import { configurationOperations } from './configuration.ts';
+import { fileOperations } from './files.ts';
+import { memberOperations } from './members.ts';
+import { messageOperations } from './messages.ts';
+import { suppressionOperations } from './suppressions.ts';
+import { taskOperations } from './tasks.ts';
+
+/** The one table from which the routes, the OpenAPI document, the client and the CLI are made. */
+export const operations = {
+  ...configurationOperations,
+  ...fileOperations,
+  ...approvalOperations,
+  ...taskOperations,
+  ...messageOperations,
+  ...suppressionOperations,
+  ...memberOperations,
+};
+
+export type Operations = typeof operations;
+export type OperationId = keyof Operations;
+
+/** What a caller passes. */
+export type Input<Id extends OperationId> = z.input<Operations[Id]['input']>;
+/** What a handler receives. */
+export type CheckedInput<Id extends OperationId> = z.output<Operations[Id]['input']>;
+export type Output<Id extends OperationId> = Operations[Id] extends { download: string }
+  ? AsyncIterable<Uint8Array>
+  : z.output<Operations[Id]['output']>;

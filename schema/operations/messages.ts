@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { outcomes } from '../words.ts';
+import { id, operation, page, text, timestamp } from './operation.ts';
+
+const message = z.object({
+  id,
+  task: id,
+  rule: z.string(),
+  line: z.int(),
+  address: z.string(),
+  outcome: z.enum(outcomes),
+  reason: z.string().nullable(),
+  detail: z.string().nullable(),
+  providerId: z.string().nullable(),
+  attempts: z.int(),
+  at: timestamp,
+});
+export type MessageDetails = z.output<typeof message>;
+
+export const messageOperations = {
+  'messages.find': operation({
+    method: 'get',
+    path: '/messages',
+    summary: 'Find messages by address or by the id that their provider gave them',
+    role: 'viewer',
+    input: z.strictObject({
+      address: text(320).optional().describe('an email address, or a phone number with its country code'),
+      providerId: text(200).optional().describe("the provider's id for the message"),
+      ...page,
+    }),
+    output: z.array(message),
+    command: { name: 'messages find', columns: ['at', 'rule', 'address', 'outcome', 'reason', 'detail', 'id'] },
+  }),
+  'messages.export': operation({
+    method: 'get',
+    path: '/messages/export',
+    summary: "Export a task's messages as CSV, one line per audience row",
+    role: 'viewer',
+    input: z.strictObject({ task: id.describe("the task's id") }),
+    output: z.string(),
+    download: 'text/csv',
+    command: { name: 'messages export' },
+  }),
+};

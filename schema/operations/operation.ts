@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import type { Role } from '../words.ts';
+
+export interface Operation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> {
+  method: 'get' | 'post' | 'put' | 'delete';
+  /** Under /v1. Each `{name}` is a field of the input. */
+  path: string;
+  summary: string;
+  /** The least role that may call it. The platform operator is an admin with more rights. */
+  role: Role | 'operator';
+  input: Input;
+  output: Output;
+  /** The request's body is a file. */
+  upload?: true;
+  /** The answer is a stream of this media type. */
+  download?: string;
+  /** The fields of the input or output that the audit log keeps, beside those in the path. */
+  audited?: string[];
+  /** Makes it a CLI command. Fields that are neither in the path nor `arguments` become options. */
+  command?: { name: string; arguments?: string[]; columns?: string[] };
+}
+
+export function operation<const Declared extends Operation>(declared: Declared): Declared {
+  return declared;
+}
+
+export function pathFields({ path }: Operation): string[] {
+  return [...path.matchAll(/\{(\w+)\}/g)].map((match) => match[1] as string);
+}
+
+/** Otherwise the fields outside the path travel in the query string. */
+export function hasJsonBody({ method, upload }: Operation): boolean {
+  return (method === 'post' || method === 'put') && !upload;
+}
+
+export const id = z.guid('is not an id');
+export const timestamp = z.iso.datetime();
+export const name = z
+  .string()
+  .max(100)
+  .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]*$/u, 'may hold letters, digits, dots, dashes and underscores only');
+
+/** Text that Postgres can store: it refuses NUL, and half of a surrogate pair. */
+export function text(maxLength: number): z.ZodString {
+  return z
+    .string()
+    .min(1)
+    .max(maxLength)
+    .refine((value) => !value.includes('\0') && value.isWellFormed(), 'holds a character that is not text');
+}
+
+export const page = {
+  limit: z.coerce.number().int().min(1).max(1000).default(100).describe('the most entries to return'),
+  offset: z.coerce.number().int().min(0).default(0).describe('how many entries to pass over'),
+};

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { type Control, outcomes, taskStates } from '../words.ts';
+import { channel } from './kinds.ts';
+import { id, name, operation, page, timestamp } from './operation.ts';
+
+const count = z.int();
+
+const task = z.object({
+  id,
+  rule: z.string(),
+  version: z.int(),
+  plan: id,
+  channel,
+  provider: z.string(),
+  state: z.enum(taskStates),
+  cause: z.string().describe('why it entered this state'),
+  sendAt: timestamp,
+  sendBy: timestamp,
+  closedAt: timestamp.nullable().describe('when it had ended and every row had its outcome recorded'),
+  counts: z.object({ audience: count, sent: count, skipped: count, failed: count, unknown: count, pending: count }),
+  reasons: z.array(z.object({ outcome: z.enum(outcomes), reason: z.string(), count })),
+});
+export type Task = z.output<typeof task>;
+
+const taskInFull = task.extend({
+  workflowId: z.string(),
+  transitions: z.array(z.object({ state: z.enum(taskStates), at: timestamp, cause: z.string(), actor: z.string() })),
+});
+export type TaskInFull = z.output<typeof taskInFull>;
+
+const columns = [
+  'id',
+  'rule',
+  'channel',
+  'state',
+  'sendAt',
+  ...Object.keys(task.shape.counts.shape).map((key) => `counts.${key}`),
+];
+
+function control(action: Control, summary: string) {
+  return operation({
+    method: 'post',
+    path: `/tasks/{id}/${action}`,
+    summary,
+    role: 'editor',
+    input: z.strictObject({ id }),
+    output: taskInFull,
+    command: { name: `tasks ${action}`, columns },
+  });
+}
+
+export const taskOperations = {
+  'tasks.list': operation({
+    method: 'get',
+    path: '/tasks',
+    summary: 'List tasks, latest send time first',
+    role: 'viewer',
+    input: z.strictObject({
+      rule: name.optional().describe('only the tasks of this rule'),
+      state: z.enum(taskStates).optional().describe('only the tasks in this state'),
+      ...page,
+    }),
+    output: z.array(task),
+    command: { name: 'tasks list', columns },
+  }),
+  'tasks.get': operation({
+    method: 'get',
+    path: '/tasks/{id}',
+    summary: 'Show a task with its counts, reasons and transitions',
+    role: 'viewer',
+    input: z.strictObject({ id }),
+    output: taskInFull,
+    command: { name: 'tasks show' },
+  }),
+  'tasks.pause': control('pause', 'Pause a task; only messages already claimed still leave'),
+  'tasks.resume': control('resume', 'Resume a paused task'),
+  'tasks.stop': control('stop', 'Stop a task for good; its open rows are skipped'),
+  'rules.run': operation({
+    method: 'post',
+    path: '/rules/{name}/run',
+    summary: 'Send the approved version of a rule once more, now',
+    role: 'editor',
+    input: z.strictObject({ name }),
+    output: z.array(task),
+    command: { name: 'rules run', columns },
+  }),
+};

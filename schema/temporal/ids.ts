@@ -1,0 +1,42 @@
+import { searchAttributes } from '../../temporal.config.ts';
+import type { PlanRef, TaskRef, Workflows } from './workflows.ts';
+
+function planId({ tenant, rule, occurrence, planId }: PlanRef): string {
+  // An edit can replace a plan with another for the same occurrence.
+  return `${tenant}/${rule}/${occurrence}~${planId.slice(0, 8)}`;
+}
+
+const builders: { [Name in keyof Workflows]: (ref: Workflows[Name]) => string } = {
+  approval: ({ tenant, rule, version }) => `approval/${tenant}/${rule}/v${version}`,
+  rule: ({ tenant, rule }) => `rule/${tenant}/${rule}`,
+  plan: (ref) => `plan/${planId(ref)}`,
+  audience: (ref) => `audience/${planId(ref)}`,
+  task: (ref) => `task/${planId(ref)}/${ref.channel}`,
+  shard: (ref) => `shard/${planId(ref)}/${ref.channel}/${ref.shard}`,
+  sweep: () => 'sweep',
+};
+
+export function workflowId<Name extends keyof Workflows>(name: Name, ref: Workflows[Name]): string {
+  return builders[name](ref);
+}
+
+export interface Keyword {
+  key: { name: string; type: 'KEYWORD' };
+  value: string;
+}
+
+export function keyword(attribute: keyof typeof searchAttributes, value: string): Keyword {
+  return { key: { name: searchAttributes[attribute], type: 'KEYWORD' }, value };
+}
+
+/** The options that every start of a workflow shares, from a client or from a parent. */
+export function startOptions<Name extends keyof Workflows>(
+  name: Name,
+  ref: Workflows[Name],
+): { workflowId: string; args: [Workflows[Name]]; typedSearchAttributes: Keyword[] } {
+  const { tenant, rule, planId: plan, taskId: task, channel }: Partial<TaskRef> = ref;
+  const typedSearchAttributes = Object.entries({ tenant, rule, plan, task, channel }).flatMap(([attribute, value]) =>
+    value ? [keyword(attribute as keyof typeof searchAttributes, value)] : [],
+  );
+  return { workflowId: workflowId(name, ref), args: [ref], typedSearchAttributes };
+}

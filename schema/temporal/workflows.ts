@@ -1,0 +1,46 @@
+import type { Channel } from '../words.ts';
+
+/** Names travel beside the ids, so that workflow ids and search attributes are readable. */
+export interface RuleRef {
+  tenant: string;
+  rule: string;
+  ruleId: string;
+}
+
+export interface ApprovalRef extends RuleRef {
+  approvalId: string;
+  version: number;
+}
+
+export interface PlanRef extends RuleRef {
+  planId: string;
+  /** The local date and time, `once`, or `run-` and a time. */
+  occurrence: string;
+}
+
+export interface TaskRef extends PlanRef {
+  taskId: string;
+  channel: Channel;
+}
+
+export interface ShardRef extends TaskRef {
+  shard: number;
+  heartbeatMs: number;
+}
+
+/** Each workflow by name, with its argument. */
+export interface Workflows {
+  approval: ApprovalRef;
+  rule: RuleRef;
+  plan: PlanRef;
+  audience: PlanRef;
+  task: TaskRef;
+  shard: ShardRef;
+  sweep: Record<string, never>;
+}
+
+/**
+ * None of these carries data: the sender commits to Postgres first, and the workflow reads it
+ * there. So a forged or repeated signal does nothing, and a lost one only delays.
+ */
+export const wakeUps = { approval: 'decided', audience: 'delivered', plan: 'changed', task: 'changed' } as const;

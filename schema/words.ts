@@ -1,0 +1,24 @@
+export const channels = ['email', 'sms'] as const;
+export type Channel = (typeof channels)[number];
+
+/** In rising order: each may do all that the ones before it may. */
+export const roles = ['viewer', 'editor', 'approver', 'admin'] as const;
+export type Role = (typeof roles)[number];
+
+export const endStates = ['completed', 'failed', 'stopped', 'expired'] as const;
+export const preparingStates = ['scheduled', 'preparing', 'awaiting-audience', 'sharding'] as const;
+export const taskStates = [...preparingStates, 'ready', 'sending', 'paused', ...endStates] as const;
+export type TaskState = (typeof taskStates)[number];
+
+export function hasEnded(state: TaskState): boolean {
+  return (endStates as readonly TaskState[]).includes(state);
+}
+
+export const controls = ['pause', 'resume', 'stop'] as const;
+export type Control = (typeof controls)[number];
+
+export const outcomes = ['sent', 'skipped', 'failed', 'unknown'] as const;
+export type Outcome = (typeof outcomes)[number];
+
+export const approvalStates = ['pending', 'approved', 'rejected', 'withdrawn'] as const;
+export type ApprovalState = (typeof approvalStates)[number];

@@ -1,0 +1,25 @@
+export const taskQueue = 'fanfare';
+
+/** Keyword attributes that an operator can filter by in Temporal's UI. */
+export const searchAttributes = {
+  tenant: 'FanfareTenant',
+  rule: 'FanfareRule',
+  plan: 'FanfarePlan',
+  task: 'FanfareTask',
+  channel: 'FanfareChannel',
+  state: 'FanfareState',
+} as const;
+
+/** Activities are retried without end: an outage delays a plan, and never fails it. */
+const retry = { initialInterval: '500ms', maximumInterval: '5s' } as const;
+
+/** For a few queries. Short, because this is how long a killed worker's activity stays lost. */
+export const briefActivity = { startToCloseTimeout: '10s', retry } as const;
+
+/** For work on files, which sends heartbeats. */
+export const longActivity = { startToCloseTimeout: '12h', retry } as const;
+
+export const shardsAtOnce = 2;
+
+/** A firing only wakes the rule workflow, which decides for itself what is stale. */
+export const scheduleCatchUp = '1 day';

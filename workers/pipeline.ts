@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto';
+import { Pipeline } from '../domain/chain/pipeline.ts';
+import { feed } from '../domain/lanes/feeder.ts';
+import { announcePipeline, type OpenLane, openLanes, retirePipeline, shareOf } from '../domain/lanes/lanes.ts';
+import { providerType } from '../domain/providers/registry.ts';
+import type { Subscription } from '../infra/clients/kafka.ts';
+import { type Repeater, repeat } from '../infra/repeat.ts';
+import { laneTopic } from '../schema/kafka/topics.ts';
+import type { Role } from './role.ts';
+
+const LOOK_EVERY_MS = 200;
+const ANNOUNCE_EVERY_MS = 1000;
+/** A feeder is woken when there is work; this is only a backstop. */
+const FEED_EVERY_MS = 60_000;
+
+interface Attached {
+  window: number;
+  feeder: Repeater;
+  subscription: Subscription;
+}
+
+/** How many batches a lane holds: enough to keep every connection busy, and no more. */
+function windowOf({ spec }: OpenLane, processes: number): number {
+  // With a rate, a batch is about a second of it.
+  if (spec.rate && spec.rate <= 1000) return 2 + processes;
+  const inFlight = spec.concurrency * (spec.batchSize ?? providerType(spec.type).defaultBatchSize);
+  return 4 * processes + 2 * Math.ceil(inFlight / 1000);
+}
+
+/** Attaches a feeder and a consumer to each open lane. */
+export const start: Role = async (platform) => {
+  const { kafka, log } = platform;
+  const id = randomUUID();
+  const pipeline = new Pipeline(platform);
+  const attached = new Map<string, Attached>();
+  const detaching = new Set<Promise<unknown>>();
+  let rank = await announcePipeline(platform, id);
+
+  function attach(lane: OpenLane): Attached {
+    const topic = laneTopic(lane);
+    const state: Attached = {
+      window: 0,
+      feeder: repeat(`Feeding ${topic.name}`, log, async () => {
+        await feed(platform, lane, state.window);
+        return FEED_EVERY_MS;
+      }),
+      // A turn runs beside the consumer, so a slow provider never holds up its heartbeats.
+      subscription: kafka.subscribe(topic, topic.name, (records) => {
+        for (const record of records) void pipeline.take(lane.providerId, record).then(state.feeder.wake);
+      }),
+    };
+    attached.set(topic.name, state);
+    return state;
+  }
+
+  function detach(name: string, { feeder, subscription }: Attached): void {
+    attached.delete(name);
+    const stopped = Promise.all([feeder.stop(), subscription.stop()]).finally(() => detaching.delete(stopped));
+    detaching.add(stopped);
+  }
+
+  const announcer = repeat('Announcing this pipeline', log, async () => {
+    rank = await announcePipeline(platform, id);
+    return Math.min(ANNOUNCE_EVERY_MS, platform.settings.FANFARE_LEASE / 3);
+  });
+
+  const watcher = repeat('Looking for open lanes', log, async () => {
+    const unwanted = new Map(attached);
+    for (const lane of await openLanes(platform)) {
+      const { slots, processes } = shareOf(lane, rank);
+      pipeline.setSlots(lane.providerId, slots);
+      if (slots === 0) continue;
+      const { name } = laneTopic(lane);
+      unwanted.delete(name);
+      const state = attached.get(name) ?? attach(lane);
+      state.window = windowOf(lane, processes);
+      if (lane.hungry) state.feeder.wake();
+    }
+    for (const [name, state] of unwanted) detach(name, state);
+    return LOOK_EVERY_MS;
+  });
+
+  return async () => {
+    pipeline.drain();
+    await Promise.all([watcher.stop(), announcer.stop()]);
+    for (const [name, state] of attached) detach(name, state);
+    await Promise.all(detaching);
+    await pipeline.idle();
+    await retirePipeline(platform, id);
+  };
+};

@@ -1,0 +1,20 @@
+import { createRecorder } from '../domain/messages/recorder.ts';
+import { relayOutcomes } from '../domain/messages/relay.ts';
+import { repeat } from '../infra/repeat.ts';
+import { detailsTopic, RECORDER_GROUP } from '../schema/kafka/topics.ts';
+import type { Role } from './role.ts';
+
+const RELAY_EVERY_MS = { busy: 50, idle: 200 };
+
+export const start: Role = async (platform) => {
+  const { kafka, log } = platform;
+  const subscription = kafka.subscribe(detailsTopic, RECORDER_GROUP, createRecorder(platform));
+  await subscription.joined;
+  const relay = repeat('Publishing outcomes', log, async () =>
+    (await relayOutcomes(platform)) > 0 ? RELAY_EVERY_MS.busy : RELAY_EVERY_MS.idle,
+  );
+  return async () => {
+    await relay.stop();
+    await subscription.stop();
+  };
+};

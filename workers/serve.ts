@@ -1,0 +1,109 @@
+// `fanfare serve`: the API runs in this process, and each other role in processes of its own.
+import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
+import { extname } from 'node:path';
+import { Hono } from 'hono';
+import { createApi } from '../api/app.ts';
+import { migrate } from '../infra/clients/postgres.ts';
+import { openPlatform, type Platform } from '../infra/platform.ts';
+import { repeat } from '../infra/repeat.ts';
+import { readSettings } from '../infra/settings.ts';
+import { listen } from './listen.ts';
+import type { RoleName } from './role.ts';
+
+const RESTART_AFTER_MS = 1000;
+/** V8 sizes its heap by the machine's memory, and would let garbage grow far past what a role needs. */
+const CHILD_FLAGS = ['--max-old-space-size=1024', '--max-semi-space-size=16', '--heap-growing-percent=50'];
+
+export interface Serving {
+  /** Resolves when every role has started. */
+  started: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+export async function serve(env: NodeJS.ProcessEnv, roles: readonly RoleName[]): Promise<Serving> {
+  const settings = readSettings(env);
+  await migrate(settings.DATABASE_URL);
+  const platform = await openPlatform(settings, 'serve');
+  const children: Child[] = [];
+
+  const health = new Hono().get('/readyz', async (context) => {
+    const problems = [
+      ...children.filter((child) => !child.ready).map(({ role }) => `the ${role} role is not running`),
+      ...(await unreachable(platform)),
+    ];
+    return context.json({ ready: problems.length === 0, problems }, problems.length === 0 ? 200 : 503);
+  });
+  const listeners: (() => Promise<void>)[] = [];
+  if (roles.includes('api')) {
+    listeners.push(
+      await listen(createApi(platform).route('/', health).fetch, settings.FANFARE_HOST, settings.FANFARE_PORT),
+    );
+  }
+  if (settings.FANFARE_HEALTH_PORT)
+    listeners.push(await listen(health.fetch, settings.FANFARE_HOST, settings.FANFARE_HEALTH_PORT));
+
+  for (const role of roles.filter((name) => name !== 'api')) {
+    for (let count = role === 'pipeline' ? settings.FANFARE_PIPELINES : 1; count > 0; count--) {
+      children.push(keepRunning(platform, env, role));
+    }
+  }
+  return {
+    started: Promise.all(children.map(({ started }) => started)),
+    async stop() {
+      await Promise.all([...listeners.map((close) => close()), ...children.map((child) => child.stop())]);
+      await platform.close();
+    },
+  };
+}
+
+async function unreachable({ pool, redis, temporal, kafka }: Platform): Promise<string[]> {
+  const checks = {
+    Postgres: pool.query('select'),
+    Redis: redis.ping(),
+    Temporal: temporal.check(),
+    Kafka: kafka.check(),
+  };
+  const problems = Object.entries(checks).map(([name, check]) =>
+    check.then(
+      () => [],
+      () => [`${name} is unreachable`],
+    ),
+  );
+  return (await Promise.all(problems)).flat();
+}
+
+interface Child extends Serving {
+  role: RoleName;
+  ready: boolean;
+}
+
+function keepRunning({ log }: Platform, env: NodeJS.ProcessEnv, role: RoleName): Child {
+  const entry = new URL(`child${extname(import.meta.url)}`, import.meta.url);
+  const started = Promise.withResolvers<void>();
+  let running: ChildProcess | undefined;
+  let stopping = false;
+
+  const keeper = repeat(`The ${role} process`, log, async () => {
+    running = fork(entry, [role], { env, execArgv: [...CHILD_FLAGS, ...process.execArgv] });
+    running.once('message', () => {
+      child.ready = true;
+      started.resolve();
+    });
+    const [code, signal] = await once(running, 'exit');
+    child.ready = false;
+    if (!stopping) log.error(`The ${role} process ended (${signal ?? code}), and will be started again`);
+    return RESTART_AFTER_MS;
+  });
+  const child: Child = {
+    role,
+    ready: false,
+    started: started.promise,
+    stop() {
+      stopping = true;
+      running?.kill('SIGTERM');
+      return keeper.stop();
+    },
+  };
+  return child;
+}

@@ -1,0 +1,51 @@
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities/index.ts';
+import { rootCause } from '../infra/platform.ts';
+import { repeat } from '../infra/repeat.ts';
+import { taskQueue } from '../temporal.config.ts';
+import { workflowBundle } from './bundle.ts';
+import type { Role } from './role.ts';
+
+const ENSURE_SWEEP_EVERY_MS = 60_000;
+
+export const start: Role = async (platform) => {
+  const { settings, log, temporal } = platform;
+  Runtime.install({
+    shutdownSignals: [],
+    logger: new DefaultLogger('WARN', ({ level, message, meta }) =>
+      log[level === 'ERROR' ? 'error' : 'warn']({ err: meta?.error, workflow: meta?.workflowId }, message),
+    ),
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+  });
+
+  // A failure is stored in the workflow's history, where a query's parameters don't belong.
+  const activities = Object.entries(createActivities(platform)).map(([name, activity]) => [
+    name,
+    (...args: unknown[]) =>
+      (activity as (...args: unknown[]) => Promise<unknown>)(...args).catch((error) =>
+        Promise.reject(rootCause(error)),
+      ),
+  ]);
+  const connection = await NativeConnection.connect({ address: settings.TEMPORAL_ADDRESS });
+  const worker = await Worker.create({
+    connection,
+    namespace: settings.TEMPORAL_NAMESPACE,
+    taskQueue,
+    workflowBundle: await workflowBundle(),
+    activities: Object.fromEntries(activities),
+    maxConcurrentActivityTaskExecutions: 16,
+    maxCachedWorkflows: 200,
+    stickyQueueScheduleToStartTimeout: '2s',
+  });
+  // If the worker fails, the rejection ends this process, and `serve` starts another.
+  const running = worker.run();
+  const sweeper = repeat('Starting the sweep', log, () =>
+    temporal.start('sweep', {}).then(() => ENSURE_SWEEP_EVERY_MS),
+  );
+
+  return async () => {
+    worker.shutdown();
+    await Promise.all([running, sweeper.stop()]);
+    await connection.close();
+  };
+};

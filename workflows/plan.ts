@@ -1,0 +1,27 @@
+import { executeChild } from '@temporalio/workflow';
+import { startOptions } from '../schema/temporal/ids.ts';
+import { type PlanRef, wakeUps } from '../schema/temporal/workflows.ts';
+import { brief, long } from './activities.ts';
+import { audience } from './audience.ts';
+import { task } from './task.ts';
+import { wakeUpOn } from './wake-up.ts';
+
+/** One occurrence of a rule. Each step finds out what is done already, so it can be started again. */
+export async function plan(ref: PlanRef): Promise<void> {
+  const changed = wakeUpOn(wakeUps.plan);
+  let preparation = await brief.preparePlan(ref.planId);
+  while (preparation.waitMs > 0) {
+    await changed.wait(preparation.waitMs);
+    preparation = await brief.preparePlan(ref.planId);
+  }
+  const { tasks, heartbeatMs } = preparation;
+  if (tasks.length === 0) return;
+
+  await executeChild(audience, startOptions('audience', ref));
+  await Promise.all(
+    tasks.map(async ({ taskId, channel }) => {
+      await long(heartbeatMs).shardAudience(taskId);
+      await executeChild(task, startOptions('task', { ...ref, taskId, channel }));
+    }),
+  );
+}
