@@ -28,7 +28,7 @@ const environment = z.object({
   FANFARE_HEALTH_PORT: port.optional(),
   FANFARE_PIPELINES: count.default(defaultPipelines),
   FANFARE_DAILY_CAP: count.default(10),
-  FANFARE_SHARD_ROWS: count.default(100_000),
+  FANFARE_SHARD_ROWS: count.max(1_000_000).default(100_000),
   FANFARE_RETRY_DELAYS: commaSeparated.pipe(z.array(milliseconds).max(14)).prefault('5s,30s,2m,10m,30m'),
   FANFARE_LEASE: milliseconds.prefault('10s'),
   FANFARE_TURN: milliseconds.prefault('5s'),

@@ -13,7 +13,7 @@ import type { RoleName } from './role.ts';
 
 const RESTART_AFTER_MS = 1000;
 /** V8 sizes its heap by the machine's memory, and would let garbage grow far past what a role needs. */
-const CHILD_FLAGS = ['--max-old-space-size=1024', '--max-semi-space-size=16', '--heap-growing-percent=50'];
+const CHILD_FLAGS = ['--max-old-space-size=1024', '--max-semi-space-size=32', '--heap-growing-percent=50'];
 
 export interface Serving {
   /** Resolves when every role has started. */

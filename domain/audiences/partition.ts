@@ -4,13 +4,12 @@ import { eq, max, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { parts, type TaskRow, tasks } from '../../schema/db/tasks.ts';
-import type { ShardRow } from '../../schema/kafka/records.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { lockTask, phaseOf, planOf, transition } from '../tasks/transitions.ts';
-import { addressHash } from './addresses.ts';
 import { getFile, readPages, type StoredFile } from './files.ts';
+import { Part } from './part.ts';
 import { addressRows } from './rows.ts';
 
 const MAX_SHARDS = 1000;
@@ -43,29 +42,21 @@ export async function partitionAudience(platform: Platform, taskId: string, beat
       return true;
     });
 
-  const emptyShards = (): ShardRow[][] => Array.from({ length: shardCount }, () => []);
-  let shards = emptyShards();
+  let part = new Part(shardCount);
   let committed = watermark;
   for await (const { rows, end } of readPages(store, file, watermark)) {
     beat();
-    for (const fileRow of rows) {
-      const row = toShardRow(fileRow);
-      // Rows without an address would otherwise all crowd into one shard.
-      const shard = row[3]?.skip
-        ? row[0] % shardCount
-        : Math.floor(((addressHash(row[1]) >>> 0) / 2 ** 32) * shardCount);
-      shards[shard]?.push(row);
-    }
+    for (const row of rows) part.add(toShardRow(row));
     if (end - committed < partBytes && end < file.bytes) continue;
 
-    const slices = shards.map((shard) => Buffer.from(JSON.stringify(shard)));
+    const slices = part.slices();
     const offsets = [0];
     for (const slice of slices) offsets.push((offsets.at(-1) as number) + slice.length);
     const key = `${partsFolder(task)}/${end}-${task.shardingAttempt}`;
     await store.write(key, Buffer.concat(slices));
-    const part = { tenantId: task.tenantId, taskId, watermark: end, key, offsets };
-    if (!(await commit((tx) => tx.insert(parts).values(part)))) return;
-    shards = emptyShards();
+    const entry = { tenantId: task.tenantId, taskId, watermark: end, key, offsets };
+    if (!(await commit((tx) => tx.insert(parts).values(entry)))) return;
+    part = new Part(shardCount);
     committed = end;
   }
   await commit((tx, current) =>

@@ -30,3 +30,12 @@ export function addressRows(columns: string[], channel: Channel, country?: strin
     return [line, address, values, facts];
   };
 }
+
+export function asDuplicate([line, address]: ShardRow, earlierLine: number): ShardRow {
+  return [
+    line,
+    address,
+    [],
+    { skip: { reason: 'duplicate', detail: `line ${line}: the same address as line ${earlierLine}` } },
+  ];
+}

@@ -9,8 +9,8 @@ import { batches } from '../../schema/db/ledger.ts';
 import { parts, shards, type TaskRow } from '../../schema/db/tasks.ts';
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import { getTask } from '../tasks/transitions.ts';
+import { cutBatches } from './batches.ts';
 
-const MAX_BATCH_BYTES = 512 << 10;
 const BATCHES_PER_INSERT = 2000;
 
 export async function loadShard(
@@ -32,25 +32,17 @@ export async function loadShard(
     .where(eq(parts.taskId, taskId))
     .orderBy(parts.watermark);
 
-  const firstLines = new Map<string, number>();
-  const groups = new Map<string, ShardRow[]>();
-  for (const { key, start, end } of slices) {
+  const rows: string[] = [];
+  for (const { key, start, end } of slices.filter((slice) => slice.end > slice.start)) {
     beat();
-    for (const found of await readRows(store, { key, start, length: end - start })) {
-      const row = markDuplicate(found, firstLines);
-      const facts = row[3];
-      const name = facts ? `${facts.market ?? ''}\n${facts.zone ?? ''}`.trim() : '';
-      const group = groups.get(name);
-      if (group) group.push(row);
-      else groups.set(name, [row]);
-    }
+    for (const row of (await store.read(key, start, end - start)).toString().split('\n')) rows.push(row);
   }
 
   const key = `${task.tenantId}/tasks/${taskId}/shard-${shard}`;
   const contents: Buffer[] = [];
   const entries: (typeof batches.$inferInsert)[] = [];
   let start = 0;
-  for (const [size, content] of cutBatches([...groups.values()].flat(), task.batchRows as number)) {
+  for (const [size, content] of cutBatches(rows, task.batchRows as number)) {
     const { length } = content;
     contents.push(content);
     entries.push({
@@ -76,32 +68,6 @@ export async function loadShard(
     while (first.length > 0 && entries.length > 0)
       await tx.insert(batches).values(entries.splice(0, BATCHES_PER_INSERT));
   });
-}
-
-/** Rows come in the file's order, so the first one wins. */
-function markDuplicate(row: ShardRow, firstLines: Map<string, number>): ShardRow {
-  if (row[3]?.skip) return row;
-  const [line, address] = row;
-  const first = firstLines.get(address);
-  if (first === undefined) {
-    firstLines.set(address, line);
-    return row;
-  }
-  return [
-    line,
-    address,
-    [],
-    { skip: { reason: 'duplicate', detail: `line ${line}: the same address as line ${first}` } },
-  ];
-}
-
-function* cutBatches(rows: ShardRow[], size: number): Generator<[size: number, content: Buffer]> {
-  for (let at = 0; at < rows.length; at += size) {
-    const batch = rows.slice(at, at + size);
-    const content = Buffer.from(JSON.stringify(batch));
-    if (content.length <= MAX_BATCH_BYTES || batch.length === 1) yield [batch.length, content];
-    else yield* cutBatches(batch, Math.max(1, Math.floor((batch.length * MAX_BATCH_BYTES * 0.9) / content.length)));
-  }
 }
 
 export async function readRows(

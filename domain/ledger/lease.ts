@@ -24,7 +24,7 @@ export interface Verdict {
   providerId?: string;
 }
 
-type RecordHead = Omit<OutcomeRecord, 'batchId' | 'number' | 'at' | 'messages'>;
+type RecordHead = Omit<OutcomeRecord, 'batchId' | 'number' | 'at' | 'settlements'>;
 
 interface Taken {
   states: Buffer;
@@ -92,15 +92,19 @@ export class Lease {
   }
 
   settle({ index, line, address }: LedgerRow, verdict: Verdict): void {
-    this.#settled.push({
-      line,
-      address,
-      outcome: this.rows.settle(index, verdict.outcome),
-      reason: verdict.reason,
-      detail: verdict.detail?.slice(0, MAX_DETAIL_LENGTH),
-      providerId: verdict.providerId?.slice(0, MAX_DETAIL_LENGTH),
-      attempts: this.rows.attempts(index),
-    });
+    const outcome = this.rows.settle(index, verdict.outcome);
+    const attempts = this.rows.attempts(index);
+    const { reason, providerId } = verdict;
+    const detail = verdict.detail?.slice(0, MAX_DETAIL_LENGTH);
+    let last = this.#settled.at(-1);
+    const alike = last?.outcome === outcome && last.reason === reason && last.detail === detail;
+    if (!last || !alike || last.attempts !== attempts || !last.providerIds !== !providerId) {
+      last = { outcome, reason, detail, attempts, lines: [], addresses: [], providerIds: providerId ? [] : undefined };
+      this.#settled.push(last);
+    }
+    last.lines.push(line);
+    last.addresses.push(address);
+    if (providerId) last.providerIds?.push(providerId.slice(0, MAX_DETAIL_LENGTH));
   }
 
   /** Calls back when all that has changed until now is durable, or can never be. Doesn't cause a write. */
@@ -134,12 +138,12 @@ export class Lease {
   }
 
   async #write(claims: LedgerRow[], releasing = false): Promise<boolean> {
-    const messages = this.#settled.splice(0);
+    const settlements = this.#settled.splice(0);
     const callbacks = this.#afterWrite.splice(0);
     const number = ++this.#writes;
     const { batchId } = this;
-    const record: OutcomeRecord = { ...this.#head, batchId, number, at: new Date().toISOString(), messages };
-    const recordText = messages.length > 0 ? JSON.stringify(record) : null;
+    const record: OutcomeRecord = { ...this.#head, batchId, number, at: new Date().toISOString(), settlements };
+    const recordText = settlements.length > 0 ? JSON.stringify(record) : null;
     const due = releasing ? this.rows.nextDue() : undefined;
     const dueAt = due === undefined ? null : new Date(due || this.#taken.due_at);
     const lease = releasing ? null : interval(this.#platform.settings.FANFARE_LEASE);

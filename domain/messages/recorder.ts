@@ -1,25 +1,20 @@
 // Turns outcome records into message details and counters. Deleting a record from the ledger's
 // outbox in the same transaction is what makes a repeated one harmless.
-import { finished } from 'node:stream/promises';
 import { and, inArray, isNull } from 'drizzle-orm';
 import type { PoolClient } from 'pg';
-import { from as copyFrom } from 'pg-copy-streams';
 import type { KafkaRecord } from '../../infra/clients/kafka.ts';
 import { inTransaction } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import type { OutcomeRecord } from '../../schema/kafka/records.ts';
-import { addressHash } from '../audiences/addresses.ts';
 import { accountedFor } from '../tasks/progress.ts';
 import { taskRefs } from '../tasks/refs.ts';
+import { copyDetails } from './copy-details.ts';
 
 const DELETE = `
   delete from outcomes o using unnest($1::bigint[], $2::int[]) as r(batch_id, number)
   where o.batch_id = r.batch_id and o.number = r.number
   returning o.batch_id || '.' || o.number as name`;
-
-const COPY = `copy message_details (at, batch_id, tenant_id, task_id, template_version_id, number,
-  line, address_hash, attempts, address, outcome, reason, detail, provider_id) from stdin`;
 
 // In a fixed order, so that two recorders can't deadlock.
 const COUNT = `
@@ -54,7 +49,8 @@ export function createRecorder(platform: Platform): (records: KafkaRecord[]) => 
 function parse(text: string): OutcomeRecord | undefined {
   try {
     const record: OutcomeRecord = JSON.parse(text);
-    const whole = Number.isInteger(record.batchId) && Number.isInteger(record.number) && Array.isArray(record.messages);
+    const whole =
+      Number.isInteger(record.batchId) && Number.isInteger(record.number) && Array.isArray(record.settlements);
     return whole && new Date(record.at).toISOString() === record.at ? record : undefined;
   } catch {
     return undefined;
@@ -67,39 +63,18 @@ async function write(client: PoolClient, records: Map<string, OutcomeRecord>): P
   const { rows } = await client.query<{ name: string }>({ name: 'delete-outcomes', text: DELETE, values });
   const fresh = rows.map(({ name }) => records.get(name) as OutcomeRecord);
   if (fresh.length > 0) {
-    await finished(client.query(copyFrom(COPY)).end(fresh.map(toCopyText).join('')));
+    await copyDetails(client, fresh);
     await client.query({ name: 'count-outcomes', text: COUNT, values: [JSON.stringify(countOutcomes(fresh))] });
   }
   return fresh;
 }
 
-const COPY_ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r', '\0': '' };
-
-function field(text?: string): string {
-  return text === undefined ? '\\N' : text.replace(/[\\\t\n\r\0]/g, (character) => COPY_ESCAPES[character] as string);
-}
-
-function toCopyText({ at, batchId, tenantId, taskId, templateVersionId, number, messages }: OutcomeRecord): string {
-  const shared = [at, batchId, tenantId, taskId, templateVersionId, number].join('\t');
-  let text = '';
-  for (const { line, address, attempts, outcome, reason, detail, providerId } of messages) {
-    text += `${shared}\t${line}\t${addressHash(address)}\t${attempts}\t${field(address)}\t${outcome}\t${field(reason)}\t${field(detail)}\t${field(providerId)}\n`;
-  }
-  return text;
-}
-
 function countOutcomes(records: OutcomeRecord[]): object[] {
-  const counters = new Map<
-    string,
-    { tenant_id: string; task_id: string; outcome: string; reason: string; count: number }
-  >();
-  for (const { tenantId, taskId, messages } of records) {
-    for (const [, alike] of Map.groupBy(messages, ({ outcome, reason }) =>
-      reason ? `${outcome} ${reason}` : outcome,
-    )) {
-      const { outcome, reason = '' } = alike[0] as OutcomeRecord['messages'][number];
+  const counters = new Map<string, { count: number } & Record<string, unknown>>();
+  for (const { tenantId, taskId, settlements } of records) {
+    for (const { outcome, reason = '', lines } of settlements) {
       const key = `${taskId} ${outcome} ${reason}`;
-      const count = (counters.get(key)?.count ?? 0) + alike.length;
+      const count = (counters.get(key)?.count ?? 0) + lines.length;
       counters.set(key, { tenant_id: tenantId, task_id: taskId, outcome, reason, count });
     }
   }

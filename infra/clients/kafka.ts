@@ -1,11 +1,11 @@
-// The only module that knows kafkajs, with the workarounds that it needs.
-import { createRequire } from 'node:module';
+// The one adapter through which Fanfare uses Kafka, so that the client can be replaced.
 import { setTimeout as sleep } from 'node:timers/promises';
-import kafkajs, { type Admin, type Consumer, type KafkaMessage } from 'kafkajs';
+import type { Admin, Consumer, KafkaMessage } from 'kafkajs';
 import type { Logger } from 'pino';
 import type { Topic } from '../../schema/kafka/topics.ts';
 import { repeat } from '../repeat.ts';
 import type { Settings } from '../settings.ts';
+import { kafkajs } from './kafkajs.ts';
 
 const MAX_RECORD_BYTES = 8 << 20;
 const DISCONNECT_WITHIN_MS = 3000;
@@ -31,13 +31,6 @@ export interface Kafka {
   check(): Promise<unknown>;
   close(): Promise<void>;
 }
-
-// Each kafkajs connection re-arms a 1 ms timer for ever, even with nothing to send.
-const requestQueue = createRequire(import.meta.url)('kafkajs/src/network/requestQueue').prototype;
-const scheduleCheck: () => void = requestQueue.scheduleCheckPendingRequests;
-requestQueue.scheduleCheckPendingRequests = function (this: { pending: unknown[] }): void {
-  if (this.pending.length > 0) scheduleCheck.call(this);
-};
 
 export function connectKafka(settings: Settings, log: Logger): Kafka {
   const kafka = new kafkajs.Kafka({

@@ -19,15 +19,15 @@ export type ShardRow = [line: number, address: string, values: string[], facts?:
 /** `place` is where the rows are stored. The ledger checks it, so a stray record is never taken for a batch. */
 export type BatchHeaders = { batch: string; place: string; task: string; tenant: string; traceparent: string };
 
-/** What became of one message. */
+/** Messages that ended alike. The arrays have an entry per message. */
 export interface Settlement {
-  line: number;
-  address: string;
   outcome: Outcome;
   reason?: string;
   detail?: string;
-  providerId?: string;
   attempts: number;
+  lines: number[];
+  addresses: string[];
+  providerIds?: string[];
 }
 
 /** A record of the details topic. For one message, the record with the highest number wins. */
@@ -41,5 +41,5 @@ export interface OutcomeRecord {
   batchId: number;
   number: number;
   at: string;
-  messages: Settlement[];
+  settlements: Settlement[];
 }
