@@ -1,0 +1,105 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { createInterface } from 'node:readline';
+import { execaSync } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import { refusal, startRelay } from '../../../test/support/vendors.ts';
+import { smtp } from './index.ts';
+
+const pem = execaSync({
+  shell: true,
+})`openssl req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1`.stdout;
+const [key, cert] = pem.split(/(?=-----BEGIN CERTIFICATE)/);
+const onAuth = ({ username, password }, _session, done) =>
+  password === 'p@ss' ? done(null, { user: username }) : done(refusal(535, 'No'));
+
+function connect(settings, timeout = '5s') {
+  const connection = smtp.connect({ timeout }, smtp.settings.parse(settings));
+  onTestFinished(connection.close);
+  const text = { fixed: ['Hello'], slots: [] };
+  return async (to = 'ann@example.com') =>
+    (await connection.send([{ id: 'id', to, from: 'news@example.com', content: { subject: text, text } }]))[0];
+}
+
+/** A server that follows `script` where it has an entry for a command: a reply, 'drop' or 'hang'. */
+async function scripted(script) {
+  const server = createServer((socket) => {
+    let inMessage = false;
+    socket.on('error', () => {}).write('220 hello\r\n');
+    createInterface({ input: socket, crlfDelay: Infinity })
+      .on('error', () => {})
+      .on('line', (line) => {
+        if (inMessage && line !== '.') return;
+        const command = inMessage ? 'dot' : line.slice(0, 4);
+        const entry = typeof script[command] === 'function' ? script[command]() : script[command];
+        const reply = entry ?? { EHLO: '250-hello\r\n250 PIPELINING', DATA: '354 go on' }[command] ?? '250 fine';
+        inMessage = reply.startsWith('354');
+        if (reply === 'drop') socket.destroy();
+        else if (reply !== 'hang' && socket.writable) socket.write(`${reply}\r\n`);
+      });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return `smtp://127.0.0.1:${server.address().port}`;
+}
+
+test.each([false, true])(
+  'one connection carries message after message, past a refusal (no pipelining: %s)',
+  async (hidePIPELINING) => {
+    const relay = await startRelay({
+      hidePIPELINING,
+      onRecipient: (to) => (to.startsWith('gone') ? refusal(550, '5.1.1 Unknown') : undefined),
+    });
+    const send = connect({ url: relay.url });
+    expect(await send()).toEqual({ kind: 'sent', providerId: 'Q1' });
+    expect((await send('gone@example.com')).kind).toBe('bad-address');
+    expect((await send('安@example.com')).kind).toBe('sent');
+    expect([relay.addresses(), relay.connections]).toEqual([['ann@example.com', '安@example.com'], 1]);
+  },
+);
+
+test.each([false, true])('it logs in over TLS (from the first byte: %s)', async (secure) => {
+  const relay = await startRelay({ key, cert, secure, onAuth, authOptional: false, allowInsecureAuth: false });
+  expect((await connect({ url: relay.url.replace('//', '//shop:p%40ss@'), ca: cert })()).kind).toBe('sent');
+  expect(relay.received).toMatchObject([{ secure: true, user: 'shop' }]);
+
+  expect(await connect({ url: relay.url, user: 'shop', password: 'wrong', ca: cert })()).toMatchObject({
+    kind: 'account',
+  });
+  expect(await connect({ url: relay.url, user: 'shop', password: 'p@ss' })()).toMatchObject({
+    kind: 'account',
+    detail: expect.stringContaining('certificate'),
+  });
+});
+
+test('where TLS is required, nothing is sent without it', async () => {
+  const relay = await startRelay({ onAuth });
+  expect((await connect({ url: relay.url, user: 'shop', password: 'p@ss', starttls: 'required' })()).kind).toBe(
+    'account',
+  );
+  expect(relay.received).toEqual([]);
+});
+
+test.each([
+  [{ MAIL: 'drop' }, 'retry'],
+  [{ DATA: 'drop' }, 'retry'],
+  [{ DATA: 'hang' }, 'retry'],
+  [{ dot: 'drop' }, 'doubt'],
+  [{ dot: 'hang' }, 'doubt'],
+  [{ dot: 'what?' }, 'doubt'],
+  [{ dot: '451 4.3.0 later' }, 'retry'],
+  [{ dot: '554-5.7.1 spam\r\n554 5.7.1 really' }, 'final'],
+  [{ MAIL: '421 4.7.0 slow down' }, 'throttle'],
+  [{ MAIL: '550 5.7.1 not your domain' }, 'account'],
+  [{ RCPT: '554 5.7.1 Relay access denied' }, 'account'],
+  [{ RCPT: '550 5.1.1 no such user' }, 'bad-address'],
+  [{ RCPT: '552 5.2.2 mailbox full' }, 'final'],
+])('%j is %s', async (script, kind) => {
+  expect((await connect({ url: await scripted(script) }, '300ms')()).kind).toBe(kind);
+});
+
+test('a server that takes only so many messages a connection costs no attempt', async () => {
+  let count = 0;
+  const send = connect({ url: await scripted({ MAIL: () => (++count === 2 ? '421 too many messages' : undefined) }) });
+  expect([(await send()).kind, (await send()).kind]).toEqual(['sent', 'sent']);
+});

@@ -1,0 +1,63 @@
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { checkSchedule, occurrences } from './occurrences.ts';
+
+const next = (schedule, after, count) => occurrences(schedule, new Date(after)).take(count).toArray();
+const times = (...args) => next(...args).map(({ at }) => at.toISOString().slice(0, 16));
+const newYork = (cron) => ({ cron, timeZone: 'America/New_York' });
+
+test('a time that the clocks skip is sent once, at the next valid one', () => {
+  expect(times(newYork('30 2 * * *'), '2027-03-13T12:00Z', 2)).toEqual(['2027-03-14T07:00', '2027-03-15T06:30']);
+  expect(times(newYork('*/30 * * * *'), '2027-03-14T06:00Z', 3)).toEqual([
+    '2027-03-14T06:30',
+    '2027-03-14T07:00',
+    '2027-03-14T07:30',
+  ]);
+});
+
+test('a time that the clocks repeat is sent once', () => {
+  expect(times(newYork('30 1 * * *'), '2027-11-06T12:00Z', 2)).toEqual(['2027-11-07T05:30', '2027-11-08T06:30']);
+  expect(times(newYork('30 1 * * *'), '2027-11-07T06:10Z', 1)).toEqual(['2027-11-08T06:30']);
+});
+
+test('a day of the month and a weekday mean either', () => {
+  const days = times({ cron: '0 9 1 * MON', timeZone: 'UTC' }, '2027-03-23T00:00Z', 3);
+  expect(days).toEqual(['2027-03-29T09:00', '2027-04-01T09:00', '2027-04-05T09:00']);
+});
+
+test('`at` is a local time in its zone', () => {
+  expect(times({ at: '2027-07-05 09:00', timeZone: 'Europe/Amsterdam' }, 0, 5)).toEqual(['2027-07-05T07:00']);
+  expect(times({ at: '2027-01-15 09:00', timeZone: 'America/Sao_Paulo' }, 0, 5)).toEqual(['2027-01-15T12:00']);
+});
+
+test("occurrences are distinct, and don't depend on where the search starts", () => {
+  const changes = fc.constantFrom(
+    ['America/New_York', '2027-03-14T07:00Z'],
+    ['America/New_York', '2027-11-07T06:00Z'],
+    ['Australia/Lord_Howe', '2027-04-03T15:00Z'],
+    ['America/Santiago', '2027-09-05T04:00Z'],
+  );
+  const crons = fc.constantFrom('*/20 * * * *', '30 2 * * *', '0 0 * * *', '45 1,2,3 * * *', '@hourly');
+  const property = fc.property(
+    changes,
+    crons,
+    fc.integer({ min: -150, max: 150 }),
+    ([timeZone, change], cron, minutes) => {
+      const start = Date.parse(change) + minutes * 60_000;
+      const all = next({ cron, timeZone }, Date.parse(change) - 4 * 3_600_000, 30);
+      expect(new Set(all.map(({ name }) => name)).size).toBe(30);
+      expect(next({ cron, timeZone }, start, 3)).toEqual(all.filter(({ at }) => at > start).slice(0, 3));
+    },
+  );
+  fc.assert(property, { seed: 2027, numRuns: 150 });
+});
+
+test.each([
+  [{ cron: '0 0 9 * * *' }, 'five fields'],
+  [{ cron: '0 9 L * *' }, 'five fields'],
+  [{ cron: '0 9 31 2 *' }, "can't be used"],
+  [{ at: '2027-02-30 09:00' }, 'not a local date'],
+  [{ at: '2027-07-05T09:00Z' }, 'not a local date'],
+])('%j is refused', (schedule, message) => {
+  expect(() => checkSchedule({ ...schedule, timeZone: 'UTC' })).toThrow(message);
+});

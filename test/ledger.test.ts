@@ -1,0 +1,107 @@
+import { randomUUID } from 'node:crypto';
+import * as fc from 'fast-check';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Lease } from '../domain/ledger/lease.ts';
+import { RowStates } from '../domain/ledger/row-states.ts';
+import { controlTask } from '../domain/tasks/control.ts';
+import { csvOf, phones, useFanfare } from './support/fanfare.ts';
+import { startServe } from './support/processes.ts';
+
+const fanfare = useFanfare({ FANFARE_LEASE: '1h' }, { serve: false });
+const query = async (text, ...values) => (await fanfare.platform.pool.query(text, values)).rows;
+const control = (action) => fanfare.platform.db.transaction((tx) => controlTask(tx, task, action, { cause: 'a test' }));
+const row = (index) => ({ index, line: index + 2, address: `a${index}` });
+let task = '';
+
+// A real task that is `sending`, with no process but this one to touch its batches.
+beforeAll(async () => {
+  const serve = await startServe({ ...fanfare.env, FANFARE_LEASE: '3s' }, ['--roles', 'api,workflows']);
+  const tenant = await fanfare.tenant();
+  task = await tenant.launch({ csv: csvOf('phone', phones(1)), provider: { url: 'http://127.0.0.1:9' } });
+  await tenant.task(task, ({ state }) => state === 'sending');
+  await serve.stop();
+});
+
+afterAll(async () => {
+  await query("delete from outcomes where batch_id in (select id from batches where key = 'test')");
+  await query("delete from batches where key = 'test'");
+  await control('stop');
+});
+
+async function newBatch(size) {
+  const [{ id }] = await query(
+    "insert into batches (tenant_id, task_id, key, start, length, states, due_at) values ($1, $2, 'test', 0, 0, $3, now()) returning id",
+    randomUUID(),
+    task,
+    Buffer.alloc(size),
+  );
+  return {
+    id,
+    take: () => Lease.take(fanfare.platform, { batch: id, task, place: 'test@0', traceparent: '' }, {}),
+    expire: () => query('update batches set lease_until = now() where id = $1', id),
+    stored: async () => new RowStates((await query('select states from batches where id = $1', id))[0].states, {}),
+  };
+}
+
+test('a batch has one holder at a time, and an earlier holder is fenced off', async () => {
+  const batch = await newBatch(2);
+  const leases = (await Promise.all([batch.take(), batch.take(), batch.take()])).filter(Boolean);
+  expect(leases.length).toBe(1);
+  await batch.expire();
+  const second = await batch.take();
+  expect([await leases[0].claim([row(0)]), leases[0].lost]).toEqual([false, true]);
+  expect(await second.claim([row(0)])).toBe(true);
+  await Promise.all([leases[0].release(), second.release()]);
+});
+
+test('no claim commits after a pause has returned', async () => {
+  for (let trial = 0; trial < 40; trial++) {
+    const batch = await newBatch(1000);
+    const lease = await batch.take();
+    const claiming = (async () => {
+      for (let index = 0; await lease.claim([row(index)]); index++);
+    })();
+    await control('pause');
+    const atPause = await batch.stored();
+    await claiming;
+    await lease.release();
+    expect((await batch.stored()).bytes).toEqual(atPause.bytes);
+    await control('resume');
+  }
+});
+
+test('whatever holders do and whenever they are replaced, a row is claimed once and recorded once', async () => {
+  const SIZE = 6;
+  const step = fc.record({
+    act: fc.constantFrom('claim', 'claim', 'settle', 'settle', 'flush', 'replace', 'release'),
+    index: fc.nat(SIZE - 1),
+    // A holder that was replaced doesn't know it, and goes on.
+    holder: fc.nat(1),
+  });
+  const property = fc.asyncProperty(fc.array(step, { maxLength: 30, size: 'max' }), async (steps) => {
+    const batch = await newBatch(SIZE);
+    const holders = [await batch.take()];
+    const granted = [];
+    for (const { act, index, holder } of steps) {
+      const lease = holders[holder] ?? holders[0];
+      const state = lease.rows.state(index);
+      if (act === 'claim' && state === 'open' && (await lease.claim([row(index)]))) granted.push(index);
+      if (act === 'settle' && state === 'claimed') lease.settle(row(index), { outcome: 'sent' });
+      if (act === 'flush') await new Promise((resolve) => [lease.afterNextWrite(resolve), lease.flush()]);
+      if (act !== 'replace' && act !== 'release') continue;
+      await (act === 'replace' ? batch.expire() : holders[0].release());
+      const next = await batch.take();
+      if (!next) break;
+      holders.unshift(next);
+    }
+    for (const lease of holders) await lease.release();
+
+    const stored = await batch.stored();
+    const inState = (...states) => [...stored.bytes.keys()].filter((index) => states.includes(stored.state(index)));
+    const records = await query('select record from outcomes where batch_id = $1', batch.id);
+    const recorded = records.flatMap(({ record }) => JSON.parse(record).settlements.flatMap(({ lines }) => lines));
+    expect(granted.sort()).toEqual(inState('claimed', 'sent'));
+    expect(recorded.sort()).toEqual(inState('sent').map((index) => index + 2));
+  });
+  await fc.assert(property, { seed: 2027, numRuns: 100 });
+});
