@@ -17,9 +17,9 @@ export async function* decodeLines(bytes: AsyncIterable<Uint8Array>, encoding: s
     } catch {
       // Read again from the start of the line, leniently, to see how far the good text goes.
       const again = Buffer.concat([previous.subarray(previous.lastIndexOf(0x0a) + 1), chunk ?? new Uint8Array()]);
-      throw notText(new TextDecoder(encoding).decode(again), '\uFFFD');
+      throw notText(new TextDecoder(encoding).decode(again), '\uFFFD', '');
     }
-    if (text.includes('\0')) throw notText(text, '\0');
+    if (text.includes('\0')) throw notText(text, '\0', ': it holds a NUL character');
     if (text === '') return text;
     if (endedInReturn && text.startsWith('\n')) text = text.slice(1);
     endedInReturn = text.endsWith('\r');
@@ -28,9 +28,12 @@ export async function* decodeLines(bytes: AsyncIterable<Uint8Array>, encoding: s
     return text;
   }
 
-  function notText(text: string, mark: string): Refusal {
+  function notText(text: string, mark: string, cause: string): Refusal {
     const before = text.slice(0, Math.max(0, text.indexOf(mark))).replace(/\r\n?/g, '\n');
-    return new Refusal('invalid', `Line ${line + countLineEnds(before)} is not ${decoder.encoding} text. ${ADVICE}`);
+    return new Refusal(
+      'invalid',
+      `Line ${line + countLineEnds(before)} is not ${decoder.encoding} text${cause}. ${ADVICE}`,
+    );
   }
 
   for await (const chunk of bytes) {
