@@ -1,5 +1,9 @@
 export const taskQueue = 'fanfare';
 
+/** Work on files has a queue of its own, so that it can't take the slots that a pause needs. */
+export const shardingQueue = 'fanfare-sharding';
+export const shardingSlots = 3;
+
 /** Keyword attributes that an operator can filter by in Temporal's UI. */
 export const searchAttributes = {
   tenant: 'FanfareTenant',

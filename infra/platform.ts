@@ -9,6 +9,9 @@ import { createKeyring, type Keyring } from './keyring.ts';
 import type { Settings } from './settings.ts';
 import { createTracing, type Tracing } from './tracing.ts';
 
+/** Far above any query of ours: it only ends the wait on a connection that died silently. */
+const QUERY_TIMEOUT_MS = 60_000;
+
 /** The clients that domain code is given. Each connects when it is first used. */
 export interface Platform extends Postgres {
   settings: Settings;
@@ -27,7 +30,7 @@ export interface Platform extends Postgres {
 
 export async function openPlatform(settings: Settings, name: string): Promise<Platform> {
   const log = pino({ name, level: settings.FANFARE_LOG_LEVEL, serializers: { err: describeError } }, process.stderr);
-  const postgres = connectPostgres(settings.DATABASE_URL);
+  const postgres = connectPostgres(settings.DATABASE_URL, { query_timeout: QUERY_TIMEOUT_MS });
   const reports = connectPostgres(settings.DATABASE_URL, {
     max: 4,
     statement_timeout: settings.FANFARE_REPORT_TIMEOUT,

@@ -48,6 +48,15 @@ test('nobody approves their own change once the tenant has another member', asyn
   expect(await approver.api('approvals.approve', { id })).toMatchObject({ state: 'approved', decidedBy: 'approver' });
 });
 
+test("nor does one's change become another's because they edited the rule after", async () => {
+  const { tenant, options } = await setUp();
+  const editor = await tenant.member('editor');
+  await tenant.apply(options);
+  const { id: file } = await editor.api('files.upload', {}, new Blob([csvOf('phone', phones(2))]));
+  const [{ id }] = (await editor.api('audiences.put', { name: 'sale', spec: { name: 'sale', file } })).approvals;
+  await expect(tenant.api('approvals.approve', { id })).rejects.toThrow("can't approve your own");
+});
+
 test('a `now` rule goes once through edits and deletion, and `rules run` sends only what is approved', async () => {
   const { tenant, gateway, options } = await setUp();
   await tenant.deliver(options);
@@ -59,7 +68,9 @@ test('a `now` rule goes once through edits and deletion, and `rules run` sends o
   await expect(tenant.api('approvals.approve', { id: superseded.id })).rejects.toThrow('withdrawn');
   const run = async () => tenant.closed((await tenant.api('rules.run', { name: 'sale' }))[0].id);
   await run();
-  await tenant.api('approvals.approve', { id: edit.approvals[0].id });
+  expect((await tenant.api('approvals.approve', { id: edit.approvals[0].id })).note).toContain(
+    'fanfare rules run sale',
+  );
   await run();
 
   await tenant.api('rules.delete', { name: 'sale' });

@@ -184,6 +184,27 @@ test('Retry-After is honoured, and costs no attempt', async () => {
   expect(gateway.requests[1].at - gateway.requests[0].at).toBeGreaterThanOrEqual(1990);
 });
 
+test('a server that allows few connections costs no attempt and no hold', async () => {
+  const tenant = await fanfare.tenant();
+  const relay = await startRelay({ maxClients: 2 });
+  const task = await tenant.deliver({ csv: csvOf('email', mailboxes(300)), provider: { url: relay.url } });
+  expect(new Set((await tenant.rows(task.id)).map(({ outcome, attempts }) => `${outcome} ${attempts}`))).toEqual(
+    new Set(['sent 1']),
+  );
+  expect(relay.connections).toBe(2);
+});
+
+test("an error that quotes a provider's secrets doesn't show them to the tenant", async () => {
+  const tenant = await fanfare.tenant();
+  const gateway = await startGateway((_, { url, headers }) => ({
+    status: 404,
+    body: `No ${url} for ${headers.authorization}`,
+  }));
+  const provider = { url: `${gateway.url}/hunter2hunter2?key=swordfish`, headers: { Authorization: 'Bearer sesame' } };
+  const task = await tenant.deliver({ csv: csvOf('phone', phones(1)), provider });
+  expect((await tenant.rows(task.id))[0].detail).toBe('HTTP 404 No /send/[secret]?key=[secret] for Bearer [secret]');
+});
+
 test('a wrong password pauses the task, and mending it loses nobody', async () => {
   const tenant = await fanfare.tenant();
   const relay = await startRelay({

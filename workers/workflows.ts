@@ -2,7 +2,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import { createActivities } from '../activities/index.ts';
 import { rootCause } from '../infra/platform.ts';
 import { repeat } from '../infra/repeat.ts';
-import { taskQueue } from '../temporal.config.ts';
+import { shardingQueue, shardingSlots, taskQueue } from '../temporal.config.ts';
 import { workflowBundle } from './bundle.ts';
 import type { Role } from './role.ts';
 
@@ -27,24 +27,26 @@ export const start: Role = async (platform) => {
       ),
   ]);
   const connection = await NativeConnection.connect({ address: settings.TEMPORAL_ADDRESS });
-  const worker = await Worker.create({
-    connection,
-    namespace: settings.TEMPORAL_NAMESPACE,
-    taskQueue,
-    workflowBundle: await workflowBundle(),
-    activities: Object.fromEntries(activities),
-    maxConcurrentActivityTaskExecutions: 16,
-    maxCachedWorkflows: 200,
-    stickyQueueScheduleToStartTimeout: '2s',
-  });
-  // If the worker fails, the rejection ends this process, and `serve` starts another.
-  const running = worker.run();
+  const shared = { connection, namespace: settings.TEMPORAL_NAMESPACE, activities: Object.fromEntries(activities) };
+  const workers = [
+    await Worker.create({
+      ...shared,
+      taskQueue,
+      workflowBundle: await workflowBundle(),
+      maxConcurrentActivityTaskExecutions: 16,
+      maxCachedWorkflows: 200,
+      stickyQueueScheduleToStartTimeout: '2s',
+    }),
+    await Worker.create({ ...shared, taskQueue: shardingQueue, maxConcurrentActivityTaskExecutions: shardingSlots }),
+  ];
+  // If a worker fails, the rejection ends this process, and `serve` starts another.
+  const running = Promise.all(workers.map((worker) => worker.run()));
   const sweeper = repeat('Starting the sweep', log, () =>
     temporal.start('sweep', {}).then(() => ENSURE_SWEEP_EVERY_MS),
   );
 
   return async () => {
-    worker.shutdown();
+    for (const worker of workers) worker.shutdown();
     await Promise.all([running, sweeper.stop()]);
     await connection.close();
   };

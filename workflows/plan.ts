@@ -1,6 +1,7 @@
 import { executeChild } from '@temporalio/workflow';
 import { startOptions } from '../schema/temporal/ids.ts';
 import { type PlanRef, wakeUps } from '../schema/temporal/workflows.ts';
+import { shardingQueue } from '../temporal.config.ts';
 import { brief, long } from './activities.ts';
 import { audience } from './audience.ts';
 import { task } from './task.ts';
@@ -20,7 +21,7 @@ export async function plan(ref: PlanRef): Promise<void> {
   await executeChild(audience, startOptions('audience', ref));
   await Promise.all(
     tasks.map(async ({ taskId, channel }) => {
-      await long(heartbeatMs).shardAudience(taskId);
+      await long(heartbeatMs, shardingQueue).shardAudience(taskId);
       await executeChild(task, startOptions('task', { ...ref, taskId, channel }));
     }),
   );

@@ -12,9 +12,10 @@ import type { Call } from '../access/call.ts';
 import { listMembers } from '../access/members.ts';
 import { getFile } from '../audiences/files.ts';
 import { getVersion } from '../configuration/definitions.ts';
-import { replacePlans } from '../plans/plans.ts';
+import { isSpent, replacePlans } from '../plans/plans.ts';
 import { lockRule, ruleRefFields } from '../rules/rules.ts';
 import { activateSchedule } from '../rules/schedules.ts';
+import { authorsOf } from './authors.ts';
 
 function select(db: Db, where?: SQL) {
   const memberName = (id: unknown) => sql<string>`(select name from ${members} where id = ${id})`;
@@ -22,7 +23,6 @@ function select(db: Db, where?: SQL) {
     .select({
       row: approvals,
       ref: { ...ruleRefFields, approvalId: approvals.id, version: versions.version },
-      authorId: versions.authorId,
       author: memberName(versions.authorId),
       decidedBy: memberName(approvals.decidedBy),
     })
@@ -104,11 +104,15 @@ export async function decide(
 ): Promise<Approval> {
   const { db, member } = call;
   await lockRule(db, (await find(call, id)).ref.ruleId);
-  const { row, ref, authorId } = await find(call, id);
+  const { row, ref } = await find(call, id);
   if (row.state !== 'pending') {
     throw new Refusal('conflict', `This approval is ${row.state} already${row.reason ? `: ${row.reason}` : ''}.`);
   }
-  if (state === 'approved' && authorId === member.id && (await listMembers(db, member.tenantId)).length > 1) {
+  if (
+    state === 'approved' &&
+    (await authorsOf(db, row.versionId)).has(member.id) &&
+    (await listMembers(db, member.tenantId)).length > 1
+  ) {
     throw new Refusal('forbidden', "You can't approve your own change. Ask another approver.");
   }
 
@@ -119,10 +123,12 @@ export async function decide(
       .update(definitions)
       .set({ approvedVersion: ref.version, approvedAt: decidedAt })
       .where(eq(definitions.id, ref.ruleId));
-    await replacePlans(call, ref, `version ${ref.version} took its place`);
+    await replacePlans(call, ref, `version ${ref.version} took its place`, { byHandToo: false });
   }
   call.afterCommit(() => call.temporal.wake('approval', ref));
-  return present(await find(call, id));
+  const approval = present(await find(call, id));
+  if (state === 'rejected' || !(await isSpent(db, row.versionId))) return approval;
+  return { ...approval, note: `This rule has had its one occurrence. To send it again: fanfare rules run ${ref.rule}` };
 }
 
 /** Acts on the stored decision, if there is one yet. */

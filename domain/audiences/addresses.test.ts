@@ -24,8 +24,11 @@ test.each([
   ['07912 345678', 'no country code'],
   ['+44 79', 'too few or too many'],
   ['+447912345678 ext 2', 'not a phone number'],
-])('%s is never guessed at', (typed, problem) => {
-  expect(normaliseAddress('sms', typed).problem).toContain(problem);
+  ['31612345678', 'could be +4931612345678 or +31612345678', 'DE'],
+  ['030 1234567/68', 'two numbers', 'DE'],
+  ['0000000000', 'too few or too many', 'GB'],
+])('%s is never guessed at', (typed, problem, country) => {
+  expect(normaliseAddress('sms', typed, country).problem).toContain(problem);
 });
 
 test.each([

@@ -60,6 +60,7 @@ function normalisePhone(typed: string, country?: string): Normalised {
   if (/^\+?\d+(?:[.,]\d+)?E\+?\d+$/i.test(typed)) {
     return { problem: 'a spreadsheet rounded it to scientific notation; format the column as text and enter it again' };
   }
+  if (/\d{5}\s*\/\s*\d{1,4}$/.test(typed)) return { problem: 'it looks like two numbers' };
   const compact = typed
     .replace(INVISIBLE, '')
     .normalize('NFKC')
@@ -75,5 +76,17 @@ function normalisePhone(typed: string, country?: string): Normalised {
   const read = (text: string) => parsePhoneNumberFromString(text, country as CountryCode | undefined);
   // 00 means "abroad" to those who type it, also in countries that dial otherwise.
   const number = [compact, compact.replace(/^00/, '+')].map(read).find((candidate) => candidate?.isPossible());
-  return number?.number ?? { problem: 'it has too few or too many digits, or an unknown country code' };
+  if (!number || (number.nationalNumber.startsWith('0') && !number.isValid())) {
+    return { problem: 'it has too few or too many digits, or an unknown country code' };
+  }
+  // Spreadsheets drop a leading plus, and a leading zero as well.
+  const abroad = /^[1-9]/.test(compact) ? read(`+${compact}`) : undefined;
+  if (
+    abroad?.isValid() &&
+    abroad.number !== number.number &&
+    (!number.isValid() || number.formatNational().startsWith('0'))
+  ) {
+    return { problem: `it could be ${number.number} or ${abroad.number}; start it with +` };
+  }
+  return number.number;
 }

@@ -23,6 +23,7 @@ test.each([
   ['a title and blank rows', 'Members, by email\n,\n\nemail;name\n;\na@example.com;Ann\n\n', 6],
   ['a title that is a column name', 'Email\nemail,name\na@example.com,Ann', 3],
   ['a title with a stray quote', '"Members 5\nemail,name\na@example.com,Ann', 3],
+  ['labels above it', 'Channel:,Email\nOwner:,me@example.com\nemail,name\na@example.com,Ann', 4],
   ["Excel's hint", 'sep=;\nemail;name\na@example.com;Ann', 3],
   ['empty columns around it', ',email,name,,\n0,a@example.com,Ann,,', 2],
 ])('%s give what a clean file gives', async (_, content, line) => {
@@ -69,6 +70,13 @@ test('a row with too many values is marked, and one with too few is filled', asy
   ]);
 });
 
+test.each(['a@example.com,Lee, Ann,', 'a@example.com, "Lee, Ann", '])(
+  '%s is marked, not read with its values shifted',
+  async (row) => {
+    expect((await read(`email,name,code\n${row}`)).rows[0][2]).toContain('4 values and the header has 3');
+  },
+);
+
 test.each([
   ['windows-1252', [0x52, 0x65, 0x6e, 0xe9], 'René'],
   ['gbk', [0xc3, 0xc0, 0xc1, 0xe1], '美玲'],
@@ -87,6 +95,7 @@ test.each([
   ['email,name\na@example.com,"Ann\nb@example.com,"Bob"\n', 'Line 2 has a quote'],
   [`email,name\n${filler}a@example.com,"Ann\n${filler}${filler}`, 'Line 3002 has a quote'],
   [`email,name\na@example.com,${'x'.repeat(200_000)}`, 'Line 2 is longer than'],
+  ['email,name\na@example.com,"Ann\nb@example.com,TV 55"\n', 'Line 2 has a quote'],
   ['email,Name,name\n', 'two columns named name'],
   ['a@example.com,Ann\n', 'no header with a column named email or phone'],
   [Buffer.from('email,name\n', 'utf16le'), 'Line 1 is not utf-8'],

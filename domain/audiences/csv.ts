@@ -1,6 +1,6 @@
 import Papa from 'papaparse';
 import { Refusal } from '../../schema/operations/refusal.ts';
-import { findHeader, type Header } from './header.ts';
+import { findHeader, type Header, isAddressColumn, LIKE_AN_ADDRESS } from './header.ts';
 import { countLineEnds, decodeLines } from './text-lines.ts';
 
 const MAX_ROW_LENGTH = 65_536;
@@ -39,6 +39,8 @@ export async function readCsv(bytes: AsyncIterable<Uint8Array>, encoding: string
 class RowReader {
   readonly #parser: Papa.Parser;
   readonly #names: string[];
+  readonly #delimiter: string;
+  readonly #headerCells: number;
   readonly #allNamed: boolean;
   #line: number;
   /** The start of a row whose end hasn't come yet. */
@@ -47,6 +49,8 @@ class RowReader {
   constructor({ delimiter, names, lines }: Header) {
     this.#parser = new Papa.Parser({ delimiter, newline: '\n' });
     this.#names = names.slice(0, names.findLastIndex(Boolean) + 1);
+    this.#delimiter = delimiter;
+    this.#headerCells = names.length;
     this.#allNamed = this.#names.every(Boolean);
     this.#line = lines + 1;
   }
@@ -60,9 +64,11 @@ class RowReader {
     const rows: FileRow[] = [];
     // After a stray quote the parser can't tell where rows end, so nothing past it is trusted.
     for (const cells of errors[0] ? data.slice(0, errors[0].row) : data) {
+      const lineEnds = quoted ? countLineEnds(cells.join('')) : 0;
+      if (lineEnds > 0 && cells.some((cell) => this.#holdsRows(cell))) throw this.#unclosedQuote();
       const row = this.#row(cells);
       if (row) rows.push(row);
-      this.#line += quoted ? 1 + countLineEnds(cells.join('')) : 1;
+      this.#line += 1 + lineEnds;
     }
     if (errors[0]) throw this.#unclosedQuote();
 
@@ -79,6 +85,7 @@ class RowReader {
   }
 
   #row(cells: string[]): FileRow | undefined {
+    const shifted = cells.length > this.#headerCells && looksShifted(cells);
     let length = 0;
     let used = 0;
     for (let index = 0; index < cells.length; index++) {
@@ -98,12 +105,26 @@ class RowReader {
       this.#allNamed && cells.length === width
         ? cells
         : this.#names.flatMap((name, index) => (name ? [cells[index] ?? ''] : []));
-    if (used <= width) return [this.#line, values];
+    if (used <= width && !shifted) return [this.#line, values];
     return [
       this.#line,
       values,
-      `it has ${used} values and the header has ${width}; put quotes around a value that holds the delimiter`,
+      `it has ${shifted ? cells.length : used} values and the header has ${width}; put quotes around a value that holds the delimiter, with no space before them`,
     ];
+  }
+
+  /** A stray quote that a later one happens to close makes the rows between into one value. */
+  #holdsRows(cell: string): boolean {
+    return cell
+      .split('\n')
+      .slice(1)
+      .some((line) => {
+        const cells = line.split(this.#delimiter);
+        return (
+          cells.length === this.#headerCells &&
+          cells.some((value, index) => isAddressColumn(this.#names[index]) && LIKE_AN_ADDRESS.test(value))
+        );
+      });
   }
 
   #unclosedQuote(): Refusal {
@@ -116,4 +137,11 @@ class RowReader {
   #tooLong(): Refusal {
     return new Refusal('too-large', `Line ${this.#line} is longer than ${MAX_ROW_LENGTH} characters.`);
   }
+}
+
+/** Extra cells that are empty are usually harmless. But `Lee, Ann` before an empty last column makes one too. */
+function looksShifted(cells: string[]): boolean {
+  const later = cells.slice(1).filter((cell) => cell.trim());
+  const spaced = later.filter((cell) => cell.startsWith(' '));
+  return (spaced.length > 0 && spaced.length < later.length) || spaced.some((cell) => /^ +"[^"]*$/.test(cell));
 }

@@ -7,6 +7,12 @@ const MAX_LINES_ABOVE = 50;
 const MAX_COLUMNS = 500;
 const ADDRESS_COLUMNS = new Set(Object.values(addressColumns).flat());
 
+export const LIKE_AN_ADDRESS = /\S@\S|\d{7}/;
+
+export function isAddressColumn(name = ''): boolean {
+  return ADDRESS_COLUMNS.has(name);
+}
+
 export interface Header {
   delimiter: string;
   /** A name per cell; empty where the cell has none. */
@@ -34,13 +40,15 @@ export function findHeader(start: string): Header {
   let best: Header | undefined;
   for (let above = 0; above < Math.min(lines.length, MAX_LINES_ABOVE); above++) {
     // From the first address on, lines are rows, even where one of their values is "email".
-    if (best && /\S@\S|\d{7}/.test(lines[above] as string)) break;
+    if (best && LIKE_AN_ADDRESS.test(lines[above] as string)) break;
     const rest = lines.slice(above, above + 10).join('\n');
     for (const delimiter of DELIMITERS) {
       const { data, errors } = Papa.parse<string[]>(rest, { delimiter, newline: '\n', preview: 1 });
       const cells = data[0] ?? [];
       const names = cells.map(columnName);
-      if (errors.length > 0 || !names.some((name) => ADDRESS_COLUMNS.has(name))) continue;
+      if (errors.length > 0 || !names.some((name) => isAddressColumn(name))) continue;
+      // A label and its value, such as "Channel:,Email".
+      if (cells[0]?.trim().endsWith(':') && !isAddressColumn(names[0]) && !cells[1]?.trim().endsWith(':')) continue;
       if (best && width(names) <= width(best.names)) continue;
       best = { delimiter, names, lines: above + cells.join('').split('\n').length };
     }

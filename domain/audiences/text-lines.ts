@@ -1,7 +1,7 @@
 import { Refusal } from '../../schema/operations/refusal.ts';
 
 const ADVICE =
-  'Save the file as CSV in UTF-8, or name its encoding, as in --encoding windows-1252 (in an apply file: encoding).';
+  'Save the file as CSV in UTF-8, or name its encoding, as in --encoding windows-1252 or --encoding utf-16le (in an apply file: encoding).';
 
 /** Decodes a file into pieces of text whose every line end is a line feed. */
 export async function* decodeLines(bytes: AsyncIterable<Uint8Array>, encoding: string): AsyncGenerator<string> {

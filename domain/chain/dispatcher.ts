@@ -154,8 +154,10 @@ export class Dispatcher {
 
   #send(): void {
     this.#giveBackStale();
-    const ready = Math.min(this.#claimed.length, this.slots - this.#requests);
-    if (ready <= 0 || this.#pacing) return;
+    const wanted = Math.min(this.#claimed.length, this.slots - this.#requests);
+    if (wanted <= 0 || this.#pacing) return;
+    const ready = this.#connection.prepare?.(wanted, () => this.#send()) ?? wanted;
+    if (ready === 0) return;
     if (this.#limit) void this.#pace(this.#limit, ready);
     else for (const request of this.#claimed.splice(0, ready)) void this.#request(request);
   }

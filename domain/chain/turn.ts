@@ -111,9 +111,9 @@ export class Turn {
     if (result.kind === 'throttle' || result.kind === 'account') {
       // Neither is the message's fault, so it keeps its attempts and the whole provider waits.
       const waitMs = result.kind === 'throttle' ? (result.waitMs ?? firstDelay) : MIN_HOLD_MS;
-      const until = Date.now() + Math.min(MAX_HOLD_MS, Math.max(MIN_HOLD_MS, waitMs));
-      lease.rows.reopen(message.index, until);
-      this.#dispatcher.hold(until);
+      const holdMs = Math.min(MAX_HOLD_MS, Math.max(MIN_HOLD_MS, waitMs));
+      lease.rows.backOff(message.index, Date.now(), holdMs);
+      this.#dispatcher.hold(Date.now() + holdMs);
       if (result.kind === 'account') this.#pausing ??= this.#pauseFor(result.detail);
       return;
     }

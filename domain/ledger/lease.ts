@@ -6,7 +6,7 @@ import { interval } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import type { BatchHeaders, OutcomeRecord, Settlement } from '../../schema/kafka/records.ts';
 import type { Outcome, TaskState } from '../../schema/words.ts';
-import { RowStates } from './row-states.ts';
+import { RowStates, type Waits } from './row-states.ts';
 
 const RETRY_WRITE_MS = 250;
 const MAX_DETAIL_LENGTH = 300;
@@ -28,7 +28,7 @@ type RecordHead = Omit<OutcomeRecord, 'batchId' | 'number' | 'at' | 'settlements
 
 interface Taken {
   states: Buffer;
-  waits: Record<number, number>;
+  waits: Waits;
   fence: number;
   writes: number;
   due_at: Date;

@@ -5,17 +5,20 @@ const STATE = 0b111;
 const DOUBTED = 0b1000;
 const ONE_ATTEMPT = 0b1_0000;
 const MAX_ATTEMPTS = 15;
+const MAX_BACK_OFF_MS = 1_800_000;
 
 const STATES = ['open', 'claimed', ...outcomes] as const;
 type RowState = (typeof STATES)[number];
 
+/** By index: until when an open row waits, and how often it has been throttled. */
+export type Waits = Record<number, [until: number, throttles: number]>;
+
 /** What the ledger knows of each row of one batch. */
 export class RowStates {
   readonly bytes: Buffer;
-  /** Until when an open row waits, by index. */
-  readonly waits: Record<number, number>;
+  readonly waits: Waits;
 
-  constructor(bytes: Buffer, waits: Record<number, number>) {
+  constructor(bytes: Buffer, waits: Waits) {
     this.bytes = bytes;
     this.waits = waits;
   }
@@ -37,7 +40,7 @@ export class RowStates {
   }
 
   isDue(index: number, now: number): boolean {
-    return this.state(index) === 'open' && (this.waits[index] ?? 0) <= now;
+    return this.state(index) === 'open' && (this.waits[index]?.[0] ?? 0) <= now;
   }
 
   claim(index: number): void {
@@ -55,13 +58,21 @@ export class RowStates {
 
   reopen(index: number, until?: number): void {
     this.#set(index, 'open');
-    if (until) this.waits[index] = until;
+    if (until) this.waits[index] = [until, this.waits[index]?.[1] ?? 0];
+  }
+
+  /** Each time waits twice as long, so a row that is always throttled doesn't keep its provider on hold. */
+  backOff(index: number, now: number, waitMs: number): void {
+    const throttles = this.waits[index]?.[1] ?? 0;
+    this.#set(index, 'open');
+    this.waits[index] = [now + Math.max(waitMs, Math.min(MAX_BACK_OFF_MS, waitMs * 2 ** throttles)), throttles + 1];
   }
 
   /** A row that may have left ends as sent or unknown, whatever else befalls it. Returns its outcome. */
   settle(index: number, wanted: Outcome): Outcome {
     const outcome = wanted !== 'sent' && this.isDoubted(index) ? 'unknown' : wanted;
     this.#set(index, outcome);
+    if (index in this.waits) delete this.waits[index];
     return outcome;
   }
 
@@ -70,7 +81,7 @@ export class RowStates {
     let first: number | undefined;
     for (let index = 0; index < this.bytes.length; index++) {
       if (this.isFinal(index)) continue;
-      first = Math.min(first ?? Number.POSITIVE_INFINITY, this.waits[index] ?? 0);
+      first = Math.min(first ?? Number.POSITIVE_INFINITY, this.waits[index]?.[0] ?? 0);
     }
     return first;
   }
@@ -86,6 +97,5 @@ export class RowStates {
   #set(index: number, state: RowState): void {
     if (this.isFinal(index)) throw new Error(`Row ${index} is ${this.state(index)}, which is final.`);
     this.bytes[index] = (this.#byte(index) & ~STATE) | STATES.indexOf(state);
-    if (index in this.waits) delete this.waits[index];
   }
 }

@@ -1,4 +1,4 @@
-import { and, desc, eq, inArray, isNull, lte, notLike, sql } from 'drizzle-orm';
+import { and, desc, eq, inArray, isNotNull, isNull, lte, notLike, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { definitions } from '../../schema/db/configuration.ts';
@@ -6,8 +6,9 @@ import { plans, tasks, taskTransitions } from '../../schema/db/tasks.ts';
 import { toMilliseconds } from '../../schema/duration.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { PlanRef, RuleRef } from '../../schema/temporal/workflows.ts';
-import { hasEnded } from '../../schema/words.ts';
+import { type Channel, hasEnded, type TaskState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
+import { getVersion } from '../configuration/definitions.ts';
 import { type Occurrence, occurrences } from '../rules/occurrences.ts';
 import { type ApprovedRule, lockRule } from '../rules/rules.ts';
 import { deleteSchedule } from '../rules/schedules.ts';
@@ -93,46 +94,69 @@ async function createPlan(tx: Db, rule: ApprovedRule, { name: occurrence, at: se
         .returning(),
     );
     await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: 'scheduled', cause, actor: SYSTEM });
-    if (await replacesPausedTask(tx, ruleId, occurrence, send.channel)) {
-      await transition(tx, task, 'paused', { cause: 'the task that it replaces was paused' });
-    }
+    const carried = await replacedState(tx, { ruleId, occurrence }, send.channel);
+    if (carried) await transition(tx, task, carried, { cause: `the task that it replaces was ${carried}` });
   }
   return planId;
 }
 
-async function replacesPausedTask(tx: Db, ruleId: string, occurrence: string, channel: string): Promise<boolean> {
-  const [, beforeStop] = await tx
-    .select({ state: taskTransitions.state })
+/** An edit undoes nobody's pause or stop. */
+async function replacedState(
+  tx: Db,
+  plan: { ruleId: string; occurrence: string },
+  channel: Channel,
+): Promise<TaskState | undefined> {
+  const [replaced] = await tx
+    .select({ state: tasks.replacedState })
     .from(plans)
-    .innerJoin(tasks, eq(tasks.planId, plans.id))
-    .innerJoin(taskTransitions, eq(taskTransitions.taskId, tasks.id))
-    .where(
-      and(
-        eq(plans.ruleId, ruleId),
-        eq(plans.occurrence, occurrence),
-        sql`${plans.replacedAt} is not null and ${tasks.channel} = ${channel}`,
-      ),
-    )
-    .orderBy(desc(taskTransitions.id))
-    .limit(2);
-  return beforeStop?.state === 'paused';
+    .innerJoin(tasks, and(eq(tasks.planId, plans.id), eq(tasks.channel, channel)))
+    .where(and(eq(plans.ruleId, plan.ruleId), eq(plans.occurrence, plan.occurrence), isNotNull(plans.replacedAt)))
+    .orderBy(desc(plans.replacedAt))
+    .limit(1);
+  return replaced?.state === 'paused' || replaced?.state === 'stopped' ? replaced.state : undefined;
+}
+
+/** True of a `now` or `at` version whose rule has a plan for its one occurrence already. */
+export async function isSpent(db: Db, versionId: string): Promise<boolean> {
+  const { definitionId, spec } = await getVersion(db, 'rules', versionId);
+  if (spec.schedule !== 'now' && 'cron' in spec.schedule) return false;
+  return (
+    (await db.$count(
+      plans,
+      and(eq(plans.ruleId, definitionId), eq(plans.occurrence, 'once'), isNull(plans.replacedAt)),
+    )) > 0
+  );
 }
 
 /** Stops the rule's plans that have sent nothing, and frees their occurrences for another version. */
-export async function replacePlans(call: Call, rule: RuleRef, cause: string): Promise<void> {
+export async function replacePlans(
+  call: Call,
+  rule: RuleRef,
+  cause: string,
+  { byHandToo }: { byHandToo: boolean },
+): Promise<void> {
   const { db, member } = call;
-  const open = db.select({ id: tasks.planId }).from(tasks).where(isNull(tasks.closedAt));
+  const waiting = db
+    .select({ id: tasks.planId })
+    .from(tasks)
+    .where(and(isNull(tasks.closedAt), isNull(tasks.startedAt)));
   const candidates = await db
     .select({ id: plans.id })
     .from(plans)
-    .where(and(eq(plans.ruleId, rule.ruleId), isNull(plans.replacedAt), inArray(plans.id, open)));
+    .where(
+      and(
+        eq(plans.ruleId, rule.ruleId),
+        isNull(plans.replacedAt),
+        inArray(plans.id, waiting),
+        byHandToo ? undefined : notLike(plans.occurrence, `${BY_HAND}%`),
+      ),
+    );
 
   for (const { id } of candidates) {
     const planned = await lockTasksOfPlan(db, id);
-    // A task that someone stopped stays stopped, so its plan keeps the occurrence.
-    const untouched = planned.every((task) => !task.startedAt && !hasEnded(task.state));
     if (planned.some((task) => task.startedAt)) continue;
-    if (untouched) await db.update(plans).set({ replacedAt: new Date() }).where(eq(plans.id, id));
+    await db.update(plans).set({ replacedAt: new Date() }).where(eq(plans.id, id));
+    await db.update(tasks).set({ replacedState: tasks.state }).where(eq(tasks.planId, id));
     for (const task of planned.filter(({ state }) => !hasEnded(state))) {
       await transition(db, task, 'stopped', { cause, actor: member.name });
       call.afterCommit((platform) => wakeWorkflows(platform, task.id));

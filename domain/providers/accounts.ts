@@ -77,7 +77,26 @@ export async function revokeAccount({ db, member }: Call, name: string): Promise
 
 export function connectAccount(secrets: Keyring, { name, spec, sealedSettings }: Account): Connection {
   const settings = secrets.open(sealedSettings);
-  if (settings) return providerType(spec.type).connect(spec, JSON.parse(settings));
+  if (settings) return connectDiscreetly(spec, JSON.parse(settings));
   const detail = `none of FANFARE_ENCRYPTION_KEYS opens the settings of ${name}; restore the key, or apply it again`;
   return { send: async (messages) => messages.map(() => ({ kind: 'account', detail })), close: async () => {} };
+}
+
+/** Failures end up in tenants' reports, so the provider's secrets are cut out of them. */
+function connectDiscreetly(spec: Account['spec'], settings: unknown): Connection {
+  const type = providerType(spec.type);
+  const connection = type.connect(spec, settings);
+  const secrets = type
+    .secrets(settings)
+    .filter((secret) => secret.length >= 4)
+    .flatMap((secret) => [secret, encodeURIComponent(secret)]);
+  const redact = (detail: string): string =>
+    secrets.reduce((text, secret) => text.replaceAll(secret, '[secret]'), detail);
+  return {
+    ...connection,
+    send: async (messages) =>
+      (await connection.send(messages)).map((result) =>
+        result.kind === 'sent' ? result : { ...result, detail: redact(result.detail) },
+      ),
+  };
 }

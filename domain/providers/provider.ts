@@ -30,6 +30,11 @@ export type Failure =
 export type SendResult = { kind: 'sent'; providerId?: string } | Failure;
 
 export interface Connection {
+  /**
+   * How many of the requests that wait could leave at once; it calls back when more can. Without it,
+   * a request that has to connect first arrives late, bunched with those after it.
+   */
+  prepare?(wanted: number, onMore: () => void): number;
   /** Makes one request, never repeats it, and gives a result per message, in order. */
   send(messages: Outgoing[]): Promise<SendResult[]>;
   close(): Promise<void>;
@@ -43,5 +48,7 @@ export interface ProviderType<Settings = unknown> {
   defaultBatchSize: number;
   /** Whether a vendor of this type can drop a message id that it has seen. */
   canDeduplicate: boolean;
+  /** Text that a vendor's error might quote, and that tenants must not see. */
+  secrets(settings: Settings): string[];
   connect(spec: ProviderSpec, settings: Settings): Connection;
 }

@@ -10,8 +10,8 @@ export interface Mailbox {
 
 /** Reads `Example Shop <news@example.com>`, or a bare address. */
 export function parseMailbox(text: string): Mailbox {
-  // A comma in an unquoted name would otherwise start a second mailbox.
-  const quoted = text.replace(/^([^"<>@]*,[^"<>@]*?)\s*(<[^<>]*>)$/, '"$1" $2');
+  // People don't quote a name, though its commas, colons and brackets mean something in a header.
+  const quoted = text.replace(/^([^"<>\\]+?)\s*(<[^<>]*>)$/, '"$1" $2');
   const [mailbox, ...more] = addressparser(quoted, { flatten: true });
   const address = normaliseAddress('email', mailbox?.address ?? '');
   if (!mailbox || more.length > 0 || typeof address !== 'string') {

@@ -43,6 +43,6 @@ export async function deleteRule(call: Call, ruleId: string): Promise<void> {
   const { ref } = await lockRule(call.db, ruleId);
   await withdrawApprovals(call, ruleId, 'the rule was deleted');
   await deleteDefinition(call.db, ruleId);
-  await replacePlans(call, ref, 'the rule was deleted');
+  await replacePlans(call, ref, 'the rule was deleted', { byHandToo: true });
   call.afterCommit(() => deleteSchedule(call, ref));
 }

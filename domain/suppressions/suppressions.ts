@@ -31,7 +31,7 @@ export function normaliseAll(channel: Channel, typed: string[]): string[] {
   });
 }
 
-/** Takes normalised addresses, and returns how many were new. */
+/** Takes normalised addresses, and returns how many were new. An opt-out outranks any other reason. */
 export async function suppress(
   db: Db,
   { tenantId, channel }: Scope,
@@ -40,8 +40,9 @@ export async function suppress(
 ): Promise<number> {
   const { rowCount } = await db.execute(sql`
     insert into suppressions (tenant_id, channel, address, reason)
-    select ${tenantId}, ${channel}, address, ${reason} from unnest(${sql.param(addresses)}::text[]) address order by address
-    on conflict do nothing`);
+    select ${tenantId}, ${channel}, address, ${reason} from unnest(${sql.param([...new Set(addresses)])}::text[]) address order by address
+    on conflict (tenant_id, channel, address) do update set reason = excluded.reason, created_at = now()
+    where excluded.reason = 'opted-out' and suppressions.reason <> 'opted-out'`);
   return rowCount ?? 0;
 }
 

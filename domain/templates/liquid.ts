@@ -1,5 +1,6 @@
-import { Context, Liquid, type Template, TypeGuards, UndefinedVariableError } from 'liquidjs';
+import { Context, type Liquid, type Template, TypeGuards, UndefinedVariableError } from 'liquidjs';
 import { Refusal } from '../../schema/operations/refusal.ts';
+import { engines, escapeHtml } from './engines.ts';
 
 export type Placeholders = Record<string, string>;
 
@@ -33,35 +34,6 @@ export function join({ fixed, slots }: Text): string {
   return text;
 }
 
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&#34;', "'": '&#39;' };
-
-function escapeHtml(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => ENTITIES[character] as string);
-}
-
-function createEngine(html: boolean): Liquid {
-  const engine = new Liquid({
-    strictVariables: true,
-    strictFilters: true,
-    lenientIf: true,
-    ownPropertyOnly: true,
-    outputEscape: html ? 'escape' : undefined,
-    timezoneOffset: 0,
-    memoryLimit: 1_000_000,
-    renderLimit: 2000,
-    templates: {},
-  });
-  // These read files.
-  for (const tag of ['include', 'render', 'layout', 'block']) delete engine.tags[tag];
-  // What an author escapes by habit must not be escaped twice.
-  for (const name of html ? ['escape', 'escape_once'] : []) {
-    const handler = engine.filters[name];
-    if (typeof handler === 'function') engine.registerFilter(name, { handler, raw: true });
-  }
-  return engine;
-}
-
-const engines = { html: createEngine(true), plain: createEngine(false) };
 const BARE_NAME = /^(?!(?:true|false|nil|null|empty|blank)$)[\p{L}_][\p{L}\p{M}\p{N}_]*$/u;
 
 export function compileText(source: string, kind: keyof typeof engines): CompiledText {
@@ -69,9 +41,10 @@ export function compileText(source: string, kind: keyof typeof engines): Compile
   const fixed = [''];
   const holes: { node: Template[]; name?: string }[] = [];
   const required: string[] = [];
-  let sawTag = false;
+  const nodes = parse(engine, source);
+  const unassigned = engine.globalVariablesSync(nodes);
 
-  for (const node of parse(engine, source)) {
+  for (const node of nodes) {
     const { token } = node;
     if (TypeGuards.isHTMLToken(token)) {
       fixed[fixed.length - 1] += token.getContent();
@@ -79,9 +52,9 @@ export function compileText(source: string, kind: keyof typeof engines): Compile
     }
     const content = TypeGuards.isOutputToken(token) ? token.content.trim() : '';
     const name = BARE_NAME.test(content) ? content : undefined;
-    // After a tag, the name may be one that the template assigned.
-    sawTag ||= TypeGuards.isTagToken(token);
-    if (name && !sawTag) required.push(name);
+    if (content && !/\|\s*default\b/.test(content)) {
+      required.push(...engine.globalVariablesSync([node]).filter((root) => unassigned.includes(root)));
+    }
     holes.push({ node: [node], name });
     fixed.push('');
   }
@@ -95,7 +68,8 @@ export function compileText(source: string, kind: keyof typeof engines): Compile
         if (typeof value === 'string') return kind === 'html' ? escapeHtml(value) : value;
         if (!context) throw new MissingPlaceholder(name);
       }
-      context ??= new Context({ ...placeholders }, engine.options, { sync: true }, { liquid: engine });
+      // Without a `size` of its own, Liquid would answer with the number of placeholders.
+      context ??= new Context({ size: undefined, ...placeholders }, engine.options, { sync: true }, { liquid: engine });
       try {
         return String(engine.renderSync(node, context));
       } catch (error) {

@@ -37,11 +37,32 @@ test('a missing placeholder is named, unless the template provides for it', () =
   expect(render('{{ name | default: "you" }}{% if name %}!{% endif %}', {})).toBe('you');
 });
 
+test('a missing placeholder does not slip through as an empty text, or as a size', () => {
+  expect(missing('{% assign loud = name | upcase %}{{ loud }}', {})).toBe('name');
+  expect(missing('{% if true %}{{ size }}{% endif %}', {})).toBe('size');
+  expect(render('{{ size | default: "M" }} {{ a.size }}', { a: 'xy' })).toBe('M 2');
+});
+
+test('captured text and line breaks are escaped once', () => {
+  const name = "O'B\n<x>";
+  expect(render('{% capture hi %}<b>{{ name }}</b>{% endcapture %}{{ hi }}', { name })).toBe(
+    '<b>O&#39;B\n&lt;x&gt;</b>',
+  );
+  for (const filters of ['newline_to_br', 'escape | newline_to_br']) {
+    expect(render(`{{ name | ${filters} }}`, { name })).toBe('O&#39;B<br />\n&lt;x&gt;');
+  }
+});
+
+test('what every message needs is known beforehand', () => {
+  const source = '{% if a %}{{ b }}{% endif %}{{ c | upcase }}{{ d.e }}{{ f | default: 1 }}{% assign g = 1 %}{{ g }}';
+  expect(compileText(source, 'html').required).toEqual(['c', 'd']);
+});
+
 test('rendering in slots gives what Liquid gives', () => {
   const engine = new Liquid({ outputEscape: 'escape' });
   const piece = fc.constantFrom(
     ...[' text ', '\n', '{{ a }}', '{{- b -}}', '{{ a | upcase }}', '{{ true }}', '{% raw %}{{ a }}{% endraw %}'],
-    ...['{% assign a = b %}', '{% capture b %}[{{ a }}]{% endcapture %}', '{% increment n %}'],
+    ...['{% assign a = b %}', '{% capture b %}[{{ 1 }}]{% endcapture %}', '{% increment n %}'],
     ...['{% for a in (1..2) %}{{ a }}{% endfor %}', '{%- if a == b -%} same {%- endif -%}'],
   );
   const value = fc.string({ minLength: 1 });

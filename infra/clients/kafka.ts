@@ -64,7 +64,7 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
       try {
         await ensureTopic(topic);
         await producer.connect();
-        await producer.send({ topic: topic.name, acks: -1, messages: records });
+        for (const messages of inRequests(records)) await producer.send({ topic: topic.name, acks: -1, messages });
       } catch (error) {
         // A deleted topic fails the metadata of all the others, until it exists again.
         ensured.clear();
@@ -181,4 +181,16 @@ function toRecord({ value, headers = {} }: KafkaMessage): KafkaRecord {
     value: value ?? '',
     headers: Object.fromEntries(Object.entries(headers).map(([name, text]) => [name, String(text)])),
   };
+}
+
+/** The broker's limit on a record also holds for all that one request adds to a partition. */
+function* inRequests(records: KafkaRecord[]): Generator<KafkaRecord[]> {
+  let start = 0;
+  let bytes = 0;
+  for (const [index, { value }] of records.entries()) {
+    bytes += Buffer.byteLength(value);
+    if (bytes < MAX_RECORD_BYTES / 2 && index < records.length - 1) continue;
+    yield records.slice(start, index + 1);
+    [start, bytes] = [index + 1, 0];
+  }
 }

@@ -10,7 +10,7 @@ export const batches = pgTable('batches', {
   start: integer().notNull(),
   length: integer().notNull(),
   states: bytea().notNull(),
-  waits: jsonb().$type<Record<number, number>>().notNull().default({}),
+  waits: jsonb().notNull().default({}),
   dueAt: time(),
   fedUntil: time(),
   leaseUntil: time(),

@@ -26,6 +26,7 @@ export const tasks = pgTable('tasks', {
   senderVersionId: uuid(),
   state: text({ enum: taskStates }).notNull(),
   resumeState: text({ enum: taskStates }),
+  replacedState: text({ enum: taskStates }),
   cause: text().notNull(),
   sendAt: time().notNull(),
   sendBy: time().notNull(),

@@ -28,6 +28,8 @@ create table tasks (
   state text not null,
   -- Where a paused task goes on. Preparation continues during a pause, and moves this instead.
   resume_state text,
+  -- What it was when an edit replaced its plan.
+  replaced_state text,
   cause text not null,
   send_at timestamptz not null,
   send_by timestamptz not null,

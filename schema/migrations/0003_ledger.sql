@@ -8,7 +8,7 @@ create table batches (
   length integer not null,
   -- A byte per row.
   states bytea not null,
-  -- For each open row that must wait, the time until which, in epoch milliseconds.
+  -- For each open row that has had to wait: until when, in epoch milliseconds, and how often it was throttled.
   waits jsonb not null default '{}',
   -- Null once every row has its outcome.
   due_at timestamptz,

@@ -11,6 +11,7 @@ const approval = z.object({
   createdAt: timestamp,
   decidedBy: z.string().nullable(),
   reason: z.string().nullable(),
+  note: z.string().optional(),
 });
 export type Approval = z.output<typeof approval>;
 

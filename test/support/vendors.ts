@@ -49,12 +49,15 @@ export async function startRelay({ onRecipient, onMessage, ...options } = {}) {
     },
     onRcptTo: ({ address }, _session, done) => done(onRecipient?.(address)),
     async onData(stream, { envelope, secure, user }, done) {
+      const raw = await buffer(stream).catch(() => undefined);
+      // The sender was killed before its final dot.
+      if (!raw) return;
       const mail = {
         to: envelope.rcptTo[0].address,
         from: envelope.mailFrom.address,
         secure,
         user,
-        raw: await buffer(stream),
+        raw,
       };
       const refused = await onMessage?.(mail, server);
       if (!refused) relay.received.push(mail);

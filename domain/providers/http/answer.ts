@@ -36,7 +36,7 @@ function parseResults(body: string): (Entry | null)[] | undefined {
 }
 
 function sortStatus({ status, retryAfter, body }: Answer): Failure {
-  const detail = `HTTP ${status} ${body.slice(0, 200)}`.trim();
+  const detail = `HTTP ${status} ${body.slice(0, 4000)}`.trim();
   const waitMs = readRetryAfter(retryAfter);
   if (status === 429 || (status === 503 && waitMs !== undefined)) return { kind: 'throttle', detail, waitMs };
   if (status === 503) return { kind: 'retry', detail };

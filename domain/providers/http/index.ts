@@ -24,6 +24,16 @@ export const http: ProviderType<z.output<typeof settings>> = {
   maxBatchSize: 1000,
   defaultBatchSize: 100,
   canDeduplicate: true,
+  secrets({ url, headers }) {
+    const { pathname, searchParams, password } = new URL(url);
+    const credentials = Object.values(headers).map((value) => value.replace(/^\w+ +/, ''));
+    return [
+      ...pathname.split('/').filter((part) => part.length >= 8),
+      ...searchParams.values(),
+      decode(password),
+      ...credentials,
+    ];
+  },
 
   connect(spec, { url, headers: given }) {
     const { origin, pathname, search, username, password } = new URL(url);

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { toMilliseconds } from '../../../schema/duration.ts';
 import type { Outgoing, ProviderType, SendResult } from '../provider.ts';
 import { createComposer } from './mime.ts';
-import { openWire, Wire, type WireOptions } from './wire.ts';
+import { WirePool } from './pool.ts';
+import { Wire, type WireOptions } from './wire.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
 
@@ -26,36 +27,27 @@ export const smtp: ProviderType<Settings> = {
   maxBatchSize: 1,
   defaultBatchSize: 1,
   canDeduplicate: false,
+  secrets: ({ url, password }) => [password ?? decode(new URL(url).password)],
 
   connect(spec, given) {
-    const options = wireOptions(given, toMilliseconds(spec.timeout));
+    const pool = new WirePool(wireOptions(given, toMilliseconds(spec.timeout)));
     const compose = createComposer();
-    // The caller bounds the requests in flight, and so the connections. An idle one ends at its time-out.
-    const idle: Wire[] = [];
 
     async function sendOne(message: Outgoing): Promise<SendResult> {
       if (!message.from) return { kind: 'account', detail: 'neither a sender nor the provider gives a From address' };
       const mail = compose(message);
-      let reused = idle.pop();
-      while (reused && !reused.usable) {
-        reused.close();
-        reused = idle.pop();
-      }
-      const wire = reused ?? (await openWire(options));
+      const wire = await pool.take();
       if (!(wire instanceof Wire)) return wire;
-
       const result = await wire.send(message.to, mail);
-      if (wire.usable) idle.push(wire);
-      // Servers end a connection after so many messages. Nothing left, so a fresh one may try at once.
-      else if (reused && wire.endedBeforeMail) return sendOne(message);
-      return result;
+      pool.release(wire);
+      // Servers end a connection after so many messages. Nothing left, so another may try at once.
+      return wire.wornOut ? sendOne(message) : result;
     }
 
     return {
+      prepare: (wanted, onMore) => pool.prepare(wanted, onMore),
       send: async (messages) => [await sendOne(messages[0] as Outgoing)],
-      async close() {
-        for (const wire of idle.splice(0)) wire.close();
-      },
+      close: async () => pool.close(),
     };
   },
 };

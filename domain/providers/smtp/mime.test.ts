@@ -50,6 +50,7 @@ test("a subject can't add a header", async () => {
 
 test.each([
   ['Müller & Söhne <news@example.com>', 'Müller & Söhne'],
+  ['Shop (NL): News <news@example.com>', 'Shop (NL): News'],
   ['Shop, Inc. <news@example.com>', 'Shop, Inc.'],
   ['"The \\"Shop\\"" <news@example.com>', 'The "Shop"'],
 ])('the sender %s keeps its name', async (from, name) => {

@@ -7,17 +7,20 @@ export type Step = 'connect' | 'MAIL' | 'RCPT' | 'DATA' | 'message';
 const BAD_ADDRESS = /^5\d\d[ -]#?5\.1\.(?:1|2|3|6|10)\b/;
 /** RFC 4954: a login is needed, too weak, or wrong. */
 const LOGIN_CODES = [530, 534, 535, 538];
-const RELAY_DENIED = /relay(?:ing| access)? (?:is )?(?:denied|not (?:permitted|allowed))/i;
+/** Postfix and others hold back a refusal of the sender or the client until RCPT, so only its words tell. */
+const ABOUT_US =
+  /\b5\.1\.[78]\b|relay(?:ing| access)? (?:is )?(?:denied|not (?:permitted|allowed))|unable to relay|sender (?:address rejected|verify)|client host rejected|is not verified|sending limit exceeded/i;
 
 /** Sorts a reply that refuses. */
 export function sortReply(step: Step, reply: string): Failure {
   const code = Number(reply.slice(0, 3));
   const detail = reply.replace(/\s+/g, ' ').trim();
-  if (code === 421) return { kind: 'throttle', detail };
+  // After MAIL, a 421 may be about this recipient alone.
+  if (code === 421 && (step === 'connect' || step === 'MAIL')) return { kind: 'throttle', detail };
   if (code >= 400 && code < 500) return { kind: 'retry', detail };
   if (!(code >= 500 && code < 600)) return { kind: step === 'message' ? 'doubt' : 'retry', detail };
   // A refused login, sender or relay would fail every message alike.
-  if (step === 'connect' || step === 'MAIL' || LOGIN_CODES.includes(code) || RELAY_DENIED.test(reply)) {
+  if (step === 'connect' || step === 'MAIL' || LOGIN_CODES.includes(code) || ABOUT_US.test(reply)) {
     return { kind: 'account', detail };
   }
   return { kind: BAD_ADDRESS.test(reply) ? 'bad-address' : 'final', detail };

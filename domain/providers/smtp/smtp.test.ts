@@ -90,6 +90,8 @@ test.each([
   [{ dot: '451 4.3.0 later' }, 'retry'],
   [{ dot: '554-5.7.1 spam\r\n554 5.7.1 really' }, 'final'],
   [{ MAIL: '421 4.7.0 slow down' }, 'throttle'],
+  [{ RCPT: '421 4.2.1 this mailbox is busy' }, 'retry'],
+  [{ RCPT: '550 5.1.1 <news@example.com>: Sender address rejected' }, 'account'],
   [{ MAIL: '550 5.7.1 not your domain' }, 'account'],
   [{ RCPT: '554 5.7.1 Relay access denied' }, 'account'],
   [{ RCPT: '550 5.1.1 no such user' }, 'bad-address'],

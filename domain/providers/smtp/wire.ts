@@ -52,8 +52,9 @@ export class Wire {
   #unread = '';
   #waiting?: { count: number; resolve: () => void };
   #broken?: string;
-  /** True once the server has ended the connection, or said 421, instead of starting a transaction. */
-  endedBeforeMail = false;
+  #transactions = 0;
+  /** True once the server, after earlier transactions, has closed or said 421 instead of starting another. */
+  wornOut = false;
 
   constructor(socket: Socket, extensions: string[], timeoutMs: number) {
     this.#socket = socket;
@@ -79,6 +80,7 @@ export class Wire {
       return { kind: 'final', detail: 'the address is not ASCII, and the server lacks SMTPUTF8' };
     const commands = [`MAIL FROM:<${envelopeFrom}>${ascii ? '' : ' SMTPUTF8'}\r\n`, `RCPT TO:<${to}>\r\n`, 'DATA\r\n'];
 
+    this.#transactions++;
     let replies: string[] = [];
     if (this.#pipelining) replies = await this.#ask(commands.join(''), 3);
     for (const [index, step] of (['MAIL', 'RCPT', 'DATA'] as const).entries()) {
@@ -101,7 +103,8 @@ export class Wire {
 
   /** Sorts a failure, and leaves the connection ready for the next message or broken. */
   async #abandon(step: Step, reply: string | undefined, replies: string[]): Promise<Failure> {
-    this.endedBeforeMail = step === 'MAIL' && (reply?.startsWith('421') ?? this.#broken !== this.#silence);
+    this.wornOut =
+      step === 'MAIL' && this.#transactions > 1 && (reply?.startsWith('421') ?? this.#broken !== this.#silence);
     if (reply === undefined) return { kind: step === 'message' ? 'doubt' : 'retry', detail: String(this.#broken) };
     // A server that said 354 to a refused envelope would read the next command as a message.
     const inStep = /^[45]/.test(reply) && !reply.startsWith('421') && !replies[2]?.startsWith('3');
