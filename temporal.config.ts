@@ -12,6 +12,8 @@ export const searchAttributes = {
   task: 'FanfareTask',
   channel: 'FanfareChannel',
   state: 'FanfareState',
+  /** `yes` once a task may have sent something. */
+  started: 'FanfareStarted',
 } as const;
 
 /** Activities are retried without end: an outage delays a plan, and never fails it. */
@@ -27,3 +29,5 @@ export const shardsAtOnce = 2;
 
 /** A firing only wakes the rule workflow, which decides for itself what is stale. */
 export const scheduleCatchUp = '1 day';
+
+export const retentionEvery = '1 hour';

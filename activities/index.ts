@@ -4,11 +4,13 @@ import { enactApproval } from '../domain/approvals/approvals.ts';
 import { awaitAudience, requestAudience } from '../domain/audiences/delivery.ts';
 import { partitionAudience } from '../domain/audiences/partition.ts';
 import { loadShard } from '../domain/audiences/shards.ts';
+import { enforceRetention } from '../domain/operations/retention.ts';
 import { ensurePlans } from '../domain/plans/plans.ts';
 import { preparePlan } from '../domain/plans/preparation.ts';
 import { sweep } from '../domain/plans/sweep.ts';
-import { controlTask } from '../domain/tasks/control.ts';
+import { controlTask, pauseItself } from '../domain/tasks/control.ts';
 import { advanceTask } from '../domain/tasks/progress.ts';
+import { MissingObject } from '../infra/clients/store.ts';
 import type { Platform } from '../infra/platform.ts';
 import type { PlanRef } from '../schema/temporal/workflows.ts';
 import type { Control } from '../schema/words.ts';
@@ -24,14 +26,20 @@ function beat(): void {
 
 export function createActivities(platform: Platform) {
   const { db, settings } = platform;
+  /** Temporal goes on retrying, so restoring the file and resuming is enough. */
+  const pauseIfLost = (taskId: string) => async (error: unknown) => {
+    if (error instanceof MissingObject) await pauseItself(platform, taskId, error.message);
+    throw error;
+  };
+
   return {
     enactApproval: (approvalId: string) => enactApproval(platform, approvalId),
     ensurePlans: (ruleId: string) => ensurePlans(platform, ruleId),
     preparePlan: (planId: string) => preparePlan(platform, planId),
     requestAudience: (ref: PlanRef) => requestAudience(platform, ref),
     awaitAudience: (planId: string) => awaitAudience(platform, planId),
-    shardAudience: (taskId: string) => partitionAudience(platform, taskId, beat),
-    loadShard: (taskId: string, shard: number) => loadShard(platform, taskId, shard, beat),
+    shardAudience: (taskId: string) => partitionAudience(platform, taskId, beat).catch(pauseIfLost(taskId)),
+    loadShard: (taskId: string, shard: number) => loadShard(platform, taskId, shard, beat).catch(pauseIfLost(taskId)),
     advanceTask: (taskId: string) => advanceTask(platform, taskId),
     controlTask: (id: string, control: Control) =>
       db.transaction(async (tx) => {
@@ -39,6 +47,7 @@ export function createActivities(platform: Platform) {
         await audit(tx, { tenantId, actor: OPERATOR, operation: `tasks.${control}`, detail: { id } });
       }),
     sweep: () => sweep(platform, beat),
+    enforceRetention: () => enforceRetention(platform, beat),
     sweepTiming: async () => ({ everyMs: settings.FANFARE_SWEEP_EVERY, heartbeatMs: settings.FANFARE_LEASE }),
   };
 }

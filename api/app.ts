@@ -8,7 +8,7 @@ import { perform } from './perform.ts';
 import { unsubscribeRoutes } from './unsubscribe.ts';
 
 export function createApi(platform: Platform): OpenAPIHono {
-  const app = new OpenAPIHono();
+  const app = createPublicApp(platform);
   for (const [id, operation] of Object.entries(operations)) {
     const route = describeRoute(id, operation);
     app.openAPIRegistry.registerPath(route);
@@ -18,11 +18,15 @@ export function createApi(platform: Platform): OpenAPIHono {
   }
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
   app.doc31('/openapi.json', { openapi: '3.1.0', info: { title: 'Fanfare', version: '1' } });
+  return app;
+}
+
+/** Only what recipients need, so it can face the internet while the API doesn't. */
+export function createPublicApp(platform: Platform): OpenAPIHono {
+  const app = new OpenAPIHono();
   app.route(UNSUBSCRIBE_PATH, unsubscribeRoutes(platform));
 
-  app.notFound((context) =>
-    context.json({ error: { code: 'not-found', message: 'There is no such route. See /openapi.json.' } }, 404),
-  );
+  app.notFound((context) => context.json({ error: { code: 'not-found', message: 'There is no such route.' } }, 404));
   app.onError((err, context) => {
     if (err instanceof Refusal)
       return context.json({ error: { code: err.code, message: err.message } }, refusalStatus[err.code]);

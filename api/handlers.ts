@@ -3,6 +3,8 @@ import type { Call } from '../domain/access/call.ts';
 import { addMember, listMembers, removeMember } from '../domain/access/members.ts';
 import { decide, listApprovals, showApproval } from '../domain/approvals/approvals.ts';
 import { storeFile } from '../domain/audiences/files.ts';
+import { listNodes, switchNode } from '../domain/chain/switches.ts';
+import { listDeadLetters } from '../domain/messages/dead-letters.ts';
 import { exportMessages } from '../domain/messages/export.ts';
 import { findMessages } from '../domain/messages/find.ts';
 import { listSuppressions, normaliseAll, suppress, unsuppress } from '../domain/suppressions/suppressions.ts';
@@ -48,4 +50,10 @@ export const handlers: Handlers = {
   },
   'members.remove': (call, { name }) => removeMember(call, name),
   'audit.list': listAudit,
+
+  'deadLetters.list': listDeadLetters,
+  'nodes.list': ({ db }) => listNodes(db),
+  'nodes.bypass': ({ db }, { name }) => switchNode(db, name, 'bypassed'),
+  'nodes.hold': ({ db }, { name }) => switchNode(db, name, 'held'),
+  'nodes.release': ({ db }, { name }) => switchNode(db, name, 'running'),
 };

@@ -1,6 +1,9 @@
+import type { Call } from '../domain/access/call.ts';
 import { runRule } from '../domain/plans/plans.ts';
 import { controlTask, wakeWorkflows } from '../domain/tasks/control.ts';
 import { listTasks, ownTask, showTask } from '../domain/tasks/reports.ts';
+import { sendAgain } from '../domain/tasks/resending.ts';
+import type { Output } from '../schema/operations/index.ts';
 import { Refusal } from '../schema/operations/refusal.ts';
 import type { taskOperations } from '../schema/operations/tasks.ts';
 import { type Control, hasEnded } from '../schema/words.ts';
@@ -21,11 +24,21 @@ function control(action: Control): Handler<`tasks.${Control}`> {
   };
 }
 
+function again(outcome: 'failed' | 'unknown') {
+  return async (call: Call, { id }: { id: string }): Promise<Output<'tasks.retry'>> => {
+    await ownTask(call, id);
+    const reopened = await sendAgain(call, id, outcome);
+    return { ...(await showTask(call, id)), reopened };
+  };
+}
+
 export const taskHandlers: Handlers<keyof typeof taskOperations> = {
   'tasks.list': listTasks,
   'tasks.get': (call, { id }) => showTask(call, id),
   'tasks.pause': control('pause'),
   'tasks.resume': control('resume'),
   'tasks.stop': control('stop'),
+  'tasks.retry': again('failed'),
+  'tasks.resendUnknown': again('unknown'),
   'rules.run': async (call, { name }) => listTasks(call, { planId: await runRule(call, name) }),
 };

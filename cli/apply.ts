@@ -23,7 +23,10 @@ export function addApply(program: Command): void {
 
 export function describeApplied({ changes, approvals }: Applied, dryRun = false): string {
   if (changes.length === 0) return 'Nothing to change.';
-  const notes = approvals.map(({ id, rule }) => `The rule ${rule} waits for approval: fanfare approvals approve ${id}`);
+  const notes = approvals.flatMap(({ id, rule, warnings }) => [
+    ...warnings.map((warning) => `Warning about ${rule}: ${warning}.`),
+    `The rule ${rule} waits for approval: fanfare approvals approve ${id}`,
+  ]);
   if (dryRun) notes.push('This was a dry run, so nothing has changed.');
   return [table(changes, ['action', 'kind', 'name', 'version']), notes.join('\n')].filter(Boolean).join('\n\n');
 }

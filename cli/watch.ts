@@ -39,8 +39,8 @@ function draw(line: string): void {
   if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${line.slice(0, process.stderr.columns - 1)}`);
 }
 
-function progressLine({ state, cause, counts: { audience, pending } }: TaskInFull): string {
+function progressLine({ state, cause, warnings, counts: { audience, pending } }: TaskInFull): string {
   const done = audience - pending;
   const bar = '█'.repeat(Math.floor((BAR_WIDTH * done) / (audience || 1))).padEnd(BAR_WIDTH, '░');
-  return `${bar} ${done.toLocaleString()}/${audience.toLocaleString()} ${state}: ${cause}`;
+  return `${bar} ${done.toLocaleString()}/${audience.toLocaleString()} ${state}: ${warnings[0] ?? cause}`;
 }

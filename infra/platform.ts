@@ -9,7 +9,7 @@ import { createKeyring, type Keyring } from './keyring.ts';
 import type { Settings } from './settings.ts';
 import { createTracing, type Tracing } from './tracing.ts';
 
-/** Far above any query of ours: it only ends the wait on a connection that died silently. */
+/** Far above any query of ours: it only ends the wait on a connection or a process that went silent. */
 const QUERY_TIMEOUT_MS = 60_000;
 
 /** The clients that domain code is given. Each connects when it is first used. */
@@ -30,12 +30,15 @@ export interface Platform extends Postgres {
 
 export async function openPlatform(settings: Settings, name: string): Promise<Platform> {
   const log = pino({ name, level: settings.FANFARE_LOG_LEVEL, serializers: { err: describeError } }, process.stderr);
-  const postgres = connectPostgres(settings.DATABASE_URL, { query_timeout: QUERY_TIMEOUT_MS });
+  const postgres = connectPostgres(settings.DATABASE_URL, {
+    query_timeout: QUERY_TIMEOUT_MS,
+    statement_timeout: QUERY_TIMEOUT_MS,
+  });
   const reports = connectPostgres(settings.DATABASE_URL, {
     max: 4,
     statement_timeout: settings.FANFARE_REPORT_TIMEOUT,
   });
-  const redis = connectRedis(settings.REDIS_URL, log);
+  const redis = connectRedis(settings, log);
   const kafka = connectKafka(settings, log);
   const temporal = connectTemporal(settings, log);
   const tracing = await createTracing(settings);
@@ -49,7 +52,9 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
     kafka,
     temporal,
     tracing,
-    store: folderStore(settings.FANFARE_STORE),
+    store: settings.FANFARE_STORE.startsWith('s3://')
+      ? (await import('./clients/s3-store.ts')).s3Store(settings)
+      : folderStore(settings.FANFARE_STORE),
     secrets: createKeyring(settings.FANFARE_ENCRYPTION_KEYS, 'secrets'),
     links: createKeyring(settings.FANFARE_SIGNING_KEYS, 'links'),
     async close() {

@@ -20,5 +20,5 @@ export type Control = (typeof controls)[number];
 export const outcomes = ['sent', 'skipped', 'failed', 'unknown'] as const;
 export type Outcome = (typeof outcomes)[number];
 
-export const approvalStates = ['pending', 'approved', 'rejected', 'withdrawn'] as const;
+export const approvalStates = ['pending', 'approved', 'rejected', 'withdrawn', 'expired'] as const;
 export type ApprovalState = (typeof approvalStates)[number];

@@ -57,7 +57,7 @@ test('the example is delivered to Mailpit', async () => {
   });
   expect((await (await fetch(`${fanfare.env.MAILPIT_URL}/api/v1/messages`)).json()).total).toBe(5);
   expect((await tenant.cli(['tasks', 'list'])).stdout).toMatch(
-    /^ID +RULE .* PENDING\n\S+ +winter-sale +email +completed /,
+    /^ID +RULE .* PENDING +WARNINGS\n\S+ +winter-sale +email +completed /,
   );
   const lines = (await tenant.cli(['messages', 'export', '--task', id])).stdout.split('\n');
   expect([lines[0].split(',').slice(0, 4), lines.length]).toEqual([['id', 'address', 'outcome', 'reason'], 10]);

@@ -7,7 +7,7 @@ import { controlTask } from '../domain/tasks/control.ts';
 import { csvOf, phones, useFanfare } from './support/fanfare.ts';
 import { startServe } from './support/processes.ts';
 
-const fanfare = useFanfare({ FANFARE_LEASE: '1h' }, { serve: false });
+const fanfare = useFanfare({}, { serve: false });
 const query = async (text, ...values) => (await fanfare.platform.pool.query(text, values)).rows;
 const control = (action) => fanfare.platform.db.transaction((tx) => controlTask(tx, task, action, { cause: 'a test' }));
 const row = (index) => ({ index, line: index + 2, address: `a${index}` });
@@ -15,7 +15,7 @@ let task = '';
 
 // A real task that is `sending`, with no process but this one to touch its batches.
 beforeAll(async () => {
-  const serve = await startServe({ ...fanfare.env, FANFARE_LEASE: '3s' }, ['--roles', 'api,workflows']);
+  const serve = await startServe(fanfare.env, ['--roles', 'api,workflows']);
   const tenant = await fanfare.tenant();
   task = await tenant.launch({ csv: csvOf('phone', phones(1)), provider: { url: 'http://127.0.0.1:9' } });
   await tenant.task(task, ({ state }) => state === 'sending');

@@ -2,9 +2,9 @@
 import { openPlatform } from '../infra/platform.ts';
 import { readSettings } from '../infra/settings.ts';
 import { whenAskedToStop } from '../infra/stopping.ts';
-import type { Role, RoleName } from './role.ts';
+import type { ChildRole, Role } from './role.ts';
 
-const roles: Record<Exclude<RoleName, 'api'>, () => Promise<{ start: Role }>> = {
+const roles: Record<ChildRole, () => Promise<{ start: Role }>> = {
   workflows: () => import('./workflows.ts'),
   pipeline: () => import('./pipeline.ts'),
   recorder: () => import('./recorder.ts'),

@@ -46,7 +46,7 @@ export const start: Role = async (platform) => {
       }),
       // A turn runs beside the consumer, so a slow provider never holds up its heartbeats.
       subscription: kafka.subscribe(topic, topic.name, (records) => {
-        for (const record of records) void pipeline.take(lane.providerId, record).then(state.feeder.wake);
+        for (const record of records) void pipeline.take(lane, record).then(state.feeder.wake);
       }),
     };
     attached.set(topic.name, state);

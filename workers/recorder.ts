@@ -1,10 +1,12 @@
 import { createRecorder } from '../domain/messages/recorder.ts';
 import { relayOutcomes } from '../domain/messages/relay.ts';
+import { relaySuppressions } from '../domain/suppressions/events.ts';
 import { repeat } from '../infra/repeat.ts';
 import { detailsTopic, RECORDER_GROUP } from '../schema/kafka/topics.ts';
 import type { Role } from './role.ts';
 
 const RELAY_EVERY_MS = { busy: 50, idle: 200 };
+const RELAY_SUPPRESSIONS_EVERY_MS = 1000;
 
 export const start: Role = async (platform) => {
   const { kafka, log } = platform;
@@ -13,8 +15,11 @@ export const start: Role = async (platform) => {
   const relay = repeat('Publishing outcomes', log, async () =>
     (await relayOutcomes(platform)) > 0 ? RELAY_EVERY_MS.busy : RELAY_EVERY_MS.idle,
   );
+  const suppressionRelay = repeat('Publishing suppressions', log, async () =>
+    (await relaySuppressions(platform)) > 0 ? 0 : RELAY_SUPPRESSIONS_EVERY_MS,
+  );
   return async () => {
-    await relay.stop();
+    await Promise.all([relay.stop(), suppressionRelay.stop()]);
     await subscription.stop();
   };
 };

@@ -1,6 +1,11 @@
 import type { Platform } from '../infra/platform.ts';
 
-export const roleNames = ['api', 'workflows', 'pipeline', 'recorder'] as const;
+export const childRoles = ['workflows', 'pipeline', 'recorder'] as const;
+export type ChildRole = (typeof childRoles)[number];
+
+/** The `api` role has the routes of `public` too. */
+export const defaultRoles = ['api', ...childRoles] as const;
+export const roleNames = [...defaultRoles, 'public'] as const;
 export type RoleName = (typeof roleNames)[number];
 
 /** Resolves once the role works, with the function that drains it. */

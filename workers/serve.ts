@@ -3,13 +3,13 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { extname } from 'node:path';
 import { Hono } from 'hono';
-import { createApi } from '../api/app.ts';
+import { createApi, createPublicApp } from '../api/app.ts';
 import { migrate } from '../infra/clients/postgres.ts';
 import { openPlatform, type Platform } from '../infra/platform.ts';
 import { repeat } from '../infra/repeat.ts';
 import { readSettings } from '../infra/settings.ts';
 import { listen } from './listen.ts';
-import type { RoleName } from './role.ts';
+import { childRoles, type RoleName } from './role.ts';
 
 const RESTART_AFTER_MS = 1000;
 /** V8 sizes its heap by the machine's memory, and would let garbage grow far past what a role needs. */
@@ -34,16 +34,15 @@ export async function serve(env: NodeJS.ProcessEnv, roles: readonly RoleName[]):
     ];
     return context.json({ ready: problems.length === 0, problems }, problems.length === 0 ? 200 : 503);
   });
+  const { FANFARE_HOST: host, FANFARE_PORT: port, FANFARE_PUBLIC_HOST: publicHost = host } = settings;
   const listeners: (() => Promise<void>)[] = [];
-  if (roles.includes('api')) {
-    listeners.push(
-      await listen(createApi(platform).route('/', health).fetch, settings.FANFARE_HOST, settings.FANFARE_PORT),
-    );
+  if (roles.includes('api')) listeners.push(await listen(createApi(platform).route('/', health).fetch, host, port));
+  if (roles.includes('public') || (roles.includes('api') && settings.FANFARE_PUBLIC_PORT)) {
+    listeners.push(await listen(createPublicApp(platform).fetch, publicHost, settings.FANFARE_PUBLIC_PORT ?? port));
   }
-  if (settings.FANFARE_HEALTH_PORT)
-    listeners.push(await listen(health.fetch, settings.FANFARE_HOST, settings.FANFARE_HEALTH_PORT));
+  if (settings.FANFARE_HEALTH_PORT) listeners.push(await listen(health.fetch, host, settings.FANFARE_HEALTH_PORT));
 
-  for (const role of roles.filter((name) => name !== 'api')) {
+  for (const role of childRoles.filter((name) => roles.includes(name))) {
     for (let count = role === 'pipeline' ? settings.FANFARE_PIPELINES : 1; count > 0; count--) {
       children.push(keepRunning(platform, env, role));
     }

@@ -1,5 +1,7 @@
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.ts';
+import { scheduleRetention } from '../domain/operations/retention.ts';
+import { temporalAccess } from '../infra/clients/temporal.ts';
 import { rootCause } from '../infra/platform.ts';
 import { repeat } from '../infra/repeat.ts';
 import { shardingQueue, shardingSlots, taskQueue } from '../temporal.config.ts';
@@ -26,7 +28,7 @@ export const start: Role = async (platform) => {
         Promise.reject(rootCause(error)),
       ),
   ]);
-  const connection = await NativeConnection.connect({ address: settings.TEMPORAL_ADDRESS });
+  const connection = await NativeConnection.connect(temporalAccess(settings));
   const shared = { connection, namespace: settings.TEMPORAL_NAMESPACE, activities: Object.fromEntries(activities) };
   const workers = [
     await Worker.create({
@@ -41,9 +43,11 @@ export const start: Role = async (platform) => {
   ];
   // If a worker fails, the rejection ends this process, and `serve` starts another.
   const running = Promise.all(workers.map((worker) => worker.run()));
-  const sweeper = repeat('Starting the sweep', log, () =>
-    temporal.start('sweep', {}).then(() => ENSURE_SWEEP_EVERY_MS),
-  );
+  const sweeper = repeat('Starting the standing workflows', log, async () => {
+    await temporal.start('sweep', {});
+    await temporal.promptly(() => scheduleRetention(platform));
+    return ENSURE_SWEEP_EVERY_MS;
+  });
 
   return async () => {
     for (const worker of workers) worker.shutdown();

@@ -1,6 +1,7 @@
 export { approval } from './approval.ts';
 export { audience } from './audience.ts';
 export { plan } from './plan.ts';
+export { retention } from './retention.ts';
 export { rule } from './rule.ts';
 export { shard } from './shard.ts';
 export { sweep } from './sweep.ts';

@@ -1,9 +1,10 @@
-import { executeChild } from '@temporalio/workflow';
+import { executeChild, ParentClosePolicy } from '@temporalio/workflow';
 import { startOptions } from '../schema/temporal/ids.ts';
 import { type PlanRef, wakeUps } from '../schema/temporal/workflows.ts';
 import { shardingQueue } from '../temporal.config.ts';
 import { brief, long } from './activities.ts';
 import { audience } from './audience.ts';
+import { unlessRunning } from './children.ts';
 import { task } from './task.ts';
 import { wakeUpOn } from './wake-up.ts';
 
@@ -22,7 +23,8 @@ export async function plan(ref: PlanRef): Promise<void> {
   await Promise.all(
     tasks.map(async ({ taskId, channel }) => {
       await long(heartbeatMs, shardingQueue).shardAudience(taskId);
-      await executeChild(task, startOptions('task', { ...ref, taskId, channel }));
+      const options = startOptions('task', { ...ref, taskId, channel });
+      await executeChild(task, { ...options, parentClosePolicy: ParentClosePolicy.ABANDON }).catch(unlessRunning);
     }),
   );
 }

@@ -8,7 +8,7 @@ import {
 } from '@temporalio/workflow';
 import { keyword, startOptions } from '../schema/temporal/ids.ts';
 import { type TaskRef, wakeUps } from '../schema/temporal/workflows.ts';
-import { type Control, controls, type TaskState } from '../schema/words.ts';
+import { type Control, controls } from '../schema/words.ts';
 import { shardsAtOnce } from '../temporal.config.ts';
 import { brief } from './activities.ts';
 import { shard } from './shard.ts';
@@ -25,13 +25,14 @@ export async function task(ref: TaskRef): Promise<void> {
     });
   }
 
-  let shown: TaskState | undefined;
+  let shown = '';
   let loading: Promise<void> | undefined;
   let loaded = false;
   for (;;) {
     for (const control of asked.splice(0)) await brief.controlTask(ref.taskId, control);
     const progress = await brief.advanceTask(ref.taskId);
-    if (progress.state !== shown) upsertSearchAttributes([keyword('state', progress.state)]);
+    if (progress.state !== shown)
+      upsertSearchAttributes([keyword('state', progress.state), keyword('started', progress.started ? 'yes' : 'no')]);
     shown = progress.state;
     if (progress.closed) return loading;
 

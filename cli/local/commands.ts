@@ -20,8 +20,34 @@ export function addLocalCommands(program: Command): void {
   program
     .command('serve')
     .description('Run roles against the servers that the environment names')
-    .option('--roles <roles>', 'some of api,workflows,pipeline,recorder (default: all)')
+    .option('--roles <roles>', 'some of api,workflows,pipeline,recorder (the default), or public')
     .action(async ({ roles }) => (await import('./serve.ts')).serveUntilStopped(roles));
+
+  program
+    .command('migrate')
+    .description('Prepare Postgres, Kafka, Temporal and the object store for this version')
+    .action(async () => (await import('./operations.ts')).migrateServers());
+
+  program
+    .command('bootstrap')
+    .description("Create the first tenant and the platform operator, and show the operator's token once")
+    .option('--tenant <name>', "the tenant's name", 'default')
+    .option('--member <name>', "the operator's name", 'operator')
+    .action(async ({ tenant, member }, command: Command) => {
+      const result = await (await import('./operations.ts')).bootstrapOperator(tenant, member);
+      print(command, result, () => describe(result));
+    });
+
+  program
+    .command('recover')
+    .description('After a restore, and before `serve`: hold sending, and name what may have gone out since the backup')
+    .option('--postgres-is-current', 'only Temporal was restored, so no row is in doubt')
+    .action(async ({ postgresIsCurrent }, command: Command) => {
+      const result = await (await import('./operations.ts')).recoverPlatform(postgresIsCurrent === true);
+      const advice =
+        'Sending is held. Start `fanfare serve`, look over the tasks, then run: fanfare nodes release send';
+      print(command, result, () => `${describe(result)}\n\n${advice}`);
+    });
 
   addCommand(program, 'audiences check')
     .description('Read a CSV file as Fanfare would, and list its problems; needs no server')

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
-import { createTenant } from '../../domain/access/members.ts';
+import { bootstrap } from '../../domain/operations/set-up.ts';
 import { connectPostgres, migrate } from '../../infra/clients/postgres.ts';
 import { startStack } from '../../infra/local/stack.ts';
 import { saveState, writePrivate } from '../../infra/local/state.ts';
 import { whenAskedToStop } from '../../infra/stopping.ts';
-import { roleNames } from '../../workers/role.ts';
+import { defaultRoles } from '../../workers/role.ts';
 import { type Serving, serve } from '../../workers/serve.ts';
 
 type Environment = Record<string, string>;
 
-/** Runs `act` while a stack is up. It is all stopped after that, on a signal, or when a server ends. */
+/** Runs `act` while a stack is up. It is all stopped after that, on a signal, or when a server can't be started again. */
 export async function withLocalStack(
   dir: string,
   options: { servicesOnly?: boolean },
@@ -24,7 +24,7 @@ export async function withLocalStack(
     const token = stack.state.token ?? (await createFirstTenant(database));
     await saveState(dir, { ...stack.state, token });
     const env = { ...stack.env, FANFARE_TOKEN: token };
-    if (!options.servicesOnly) serving = await serve({ ...process.env, ...env }, roleNames);
+    if (!options.servicesOnly) serving = await serve({ ...process.env, ...env }, defaultRoles);
 
     const broken = stack.broken.then((description) => Promise.reject(new Error(description)));
     if ((await Promise.race([serving?.started, askedToStop, broken])) === 'interrupted') return 'interrupted';
@@ -37,7 +37,7 @@ export async function withLocalStack(
 
 async function createFirstTenant(url: string): Promise<string> {
   const { db, pool } = connectPostgres(url);
-  return createTenant(db, 'default', { name: 'operator', operator: true }).finally(() => pool.end());
+  return bootstrap({ db }, 'default', 'operator').finally(() => pool.end());
 }
 
 export async function dev(dir: string, servicesOnly: boolean): Promise<void> {

@@ -1,4 +1,4 @@
-import { and, desc, eq, inArray, isNull, type SQL, sql } from 'drizzle-orm';
+import { and, desc, eq, inArray, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { members, tenants } from '../../schema/db/access.ts';
@@ -15,6 +15,7 @@ import { getVersion } from '../configuration/definitions.ts';
 import { isSpent, replacePlans } from '../plans/plans.ts';
 import { lockRule, ruleRefFields } from '../rules/rules.ts';
 import { activateSchedule } from '../rules/schedules.ts';
+import { ruleWarnings } from '../rules/warnings.ts';
 import { authorsOf } from './authors.ts';
 
 function select(db: Db, where?: SQL) {
@@ -74,7 +75,13 @@ export async function showApproval(call: Call, id: string): Promise<Output<'appr
   const audience = await getVersion(db, 'audiences', pins.audienceVersionId);
   const templates = await Promise.all(pins.send.map((send) => getVersion(db, 'templates', send.templateVersionId)));
   const { rows } = await getFile(db, member.tenantId, audience.spec.file);
-  return { ...present(found), spec, audienceRows: rows, templates: templates.map((template) => template.spec) };
+  return {
+    ...present(found),
+    spec,
+    audienceRows: rows,
+    warnings: await ruleWarnings(db, member.tenantId, found.row.versionId),
+    templates: templates.map((template) => template.spec),
+  };
 }
 
 export async function requestApproval(call: Call, versionId: string): Promise<string> {
@@ -148,4 +155,18 @@ export async function unenactedApprovals(db: Db): Promise<ApprovalRef[]> {
   return (await select(db, and(isNull(approvals.closedAt), sql`${approvals.state} <> 'pending'`))).map(
     ({ ref }) => ref,
   );
+}
+
+/** What nobody decided on in time is too stale to send. Applying the rule again asks anew. */
+export async function expireApprovals({ db, settings }: Platform): Promise<void> {
+  const overdue = and(
+    eq(approvals.state, 'pending'),
+    lt(approvals.createdAt, new Date(Date.now() - settings.FANFARE_APPROVE_WITHIN)),
+  );
+  const reason = 'nobody decided in time; apply the rule again to ask anew';
+  await db.update(approvals).set({ state: 'expired', reason, decidedAt: new Date() }).where(overdue);
+}
+
+export async function approvalHasExpired(db: Db, versionId: string): Promise<boolean> {
+  return (await db.$count(approvals, and(eq(approvals.versionId, versionId), eq(approvals.state, 'expired')))) > 0;
 }

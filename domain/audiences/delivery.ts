@@ -9,7 +9,10 @@ import { advanceAll, lockTasksOfPlan, phaseOf, planOf } from '../tasks/transitio
 /** Asks the service behind the plan's audience for a file. For an uploaded one, that is Fanfare itself. */
 export async function requestAudience(platform: Platform, ref: PlanRef): Promise<number> {
   const fileId = await platform.db.transaction(async (tx) => {
-    await advanceAll(tx, ref.planId, 'preparing', 'awaiting-audience', 'the audience was requested');
+    if (await advanceAll(tx, ref.planId, 'preparing', 'awaiting-audience', 'the audience was requested')) {
+      const audienceDueAt = new Date(Date.now() + platform.settings.FANFARE_AUDIENCE_WITHIN);
+      await tx.update(plans).set({ audienceDueAt }).where(eq(plans.id, ref.planId));
+    }
     const { pins } = await getVersion(tx, 'rules', (await planOf(tx, ref)).versionId);
     return (await getVersion(tx, 'audiences', pins.audienceVersionId)).spec.file;
   });
@@ -29,6 +32,16 @@ async function deliverAudience({ db, temporal }: Platform, ref: PlanRef, fileId:
 /** How long to wait for the callback before looking again; 0 when there is nothing to wait for. */
 export function awaitAudience({ db, settings }: Platform, planId: string): Promise<number> {
   return db.transaction(async (tx) => {
+    const { audienceDueAt } = await planOf(tx, { planId });
+    if (audienceDueAt && audienceDueAt <= new Date()) {
+      await advanceAll(
+        tx,
+        planId,
+        'awaiting-audience',
+        'failed',
+        `the audience did not arrive by ${audienceDueAt.toISOString()}`,
+      );
+    }
     let waiting = false;
     for (const task of await lockTasksOfPlan(tx, planId)) {
       if (phaseOf(await expireIfLate(tx, task)) === 'awaiting-audience') waiting = true;

@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { and, eq } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
-import type { Store } from '../../infra/clients/store.ts';
+import { MissingObject, type Store } from '../../infra/clients/store.ts';
 import { files } from '../../schema/db/configuration.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
@@ -52,7 +52,11 @@ export async function storeFile(
   const key = `${tenantId}/files/${randomUUID()}`;
   await store.write(key, lines());
   const id = digest.digest('hex');
-  await db.insert(files).values({ tenantId, id, key, columns, rows, bytes }).onConflictDoNothing();
+  // A file that is uploaded again counts as new, so that retention doesn't take it before it is applied.
+  await db
+    .insert(files)
+    .values({ tenantId, id, key, columns, rows, bytes })
+    .onConflictDoUpdate({ target: [files.tenantId, files.id], set: { createdAt: new Date() } });
   const file = await getFile(db, tenantId, id);
   if (file.key !== key) await store.remove(key);
   return file;
@@ -75,6 +79,7 @@ export async function* readPages(
 ): AsyncGenerator<{ rows: FileRow[]; end: number }> {
   let end = start;
   let rest: Buffer = Buffer.alloc(0);
+  if (start === file.bytes) return;
   for await (const chunk of store.stream(file.key, start)) {
     rest = Buffer.concat([rest, chunk]);
     for (let at = rest.indexOf(0x0a); at >= 0; at = rest.indexOf(0x0a)) {
@@ -83,5 +88,5 @@ export async function* readPages(
       rest = rest.subarray(at + 1);
     }
   }
-  if (end !== file.bytes) throw new Error(`The stored file ${file.key} is shorter than it was written.`);
+  if (end !== file.bytes) throw new MissingObject(file.key);
 }

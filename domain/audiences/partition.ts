@@ -19,10 +19,6 @@ const PART_BYTES = { min: 1 << 18, max: 4 << 20 };
 /** A kill costs at most one part's work: 4% of a large file. */
 const PARTS_AT_LEAST = 25;
 
-export function partsFolder({ tenantId, id }: TaskRow): string {
-  return `${tenantId}/tasks/${id}/parts`;
-}
-
 /** Goes on from the watermark, and leaves the task ready. `beat` throws to interrupt it. */
 export async function partitionAudience(platform: Platform, taskId: string, beat: () => void): Promise<void> {
   const { db, store } = platform;
@@ -52,7 +48,7 @@ export async function partitionAudience(platform: Platform, taskId: string, beat
     const slices = part.slices();
     const offsets = [0];
     for (const slice of slices) offsets.push((offsets.at(-1) as number) + slice.length);
-    const key = `${partsFolder(task)}/${end}-${task.shardingAttempt}`;
+    const key = `${task.tenantId}/tasks/${taskId}/part-${end}-${task.shardingAttempt}`;
     await store.write(key, Buffer.concat(slices));
     const entry = { tenantId: task.tenantId, taskId, watermark: end, key, offsets };
     if (!(await commit((tx) => tx.insert(parts).values(entry)))) return;
@@ -60,7 +56,13 @@ export async function partitionAudience(platform: Platform, taskId: string, beat
     committed = end;
   }
   await commit((tx, current) =>
-    transition(tx, current, 'ready', { cause: `${file.rows} rows were sharded` }, { audience: file.rows }),
+    transition(
+      tx,
+      current,
+      'ready',
+      { cause: `${file.rows} rows were sharded` },
+      { audience: file.rows, shardedAt: new Date() },
+    ),
   );
 }
 

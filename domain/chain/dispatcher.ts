@@ -6,6 +6,7 @@ import type { Lease } from '../ledger/lease.ts';
 import { type Account, connectAccount } from '../providers/accounts.ts';
 import type { Connection, Outgoing, SendResult } from '../providers/provider.ts';
 import { providerType } from '../providers/registry.ts';
+import { Breaker } from './breaker.ts';
 import { Exposure } from './exposure.ts';
 import type { Message } from './node.ts';
 import { createRateLimit, type RateLimit } from './rate-limit.ts';
@@ -19,8 +20,8 @@ export interface Parcel {
   /** After this its opt-outs are stale, so the rest waits for another turn. */
   claimBy: number;
   outgoing(message: Message): Outgoing;
-  /** Must settle or reopen each message's row. */
-  onResults(messages: Message[], results: SendResult[]): void;
+  /** Must settle or reopen each message's row. `stale` says that the breaker opened while they were in flight. */
+  onResults(messages: Message[], results: SendResult[], stale: boolean): void;
 }
 
 interface Load extends Parcel {
@@ -45,6 +46,8 @@ export class Dispatcher {
   readonly #requestSize: number;
   readonly #claimLifeMs: number;
   readonly #exposure: Exposure;
+  readonly #breaker: Breaker;
+  readonly #log: Platform['log'];
   readonly #loads = new Set<Load>();
   /** Loads with rows to claim, by task. The task at the front is next. */
   readonly #waiting = new Map<string, Load[]>();
@@ -57,13 +60,15 @@ export class Dispatcher {
   #ticker?: NodeJS.Timeout;
   #onEmpty?: () => void;
 
-  constructor({ secrets, redis, settings }: Platform, account: Account) {
+  constructor({ secrets, redis, settings, log }: Platform, account: Account) {
     const { rate, type, batchSize = providerType(type).defaultBatchSize } = account.spec;
     this.account = account;
     this.#connection = connectAccount(secrets, account);
     this.#limit = rate ? createRateLimit(redis, account.id, rate) : undefined;
     this.#requestSize = Math.min(batchSize, this.#limit?.maxRequest ?? batchSize);
     this.#claimLifeMs = settings.FANFARE_CLAIM_LIFE;
+    this.#log = log;
+    this.#breaker = new Breaker(settings.FANFARE_RETRY_DELAYS[0] ?? 0);
     this.#exposure = new Exposure(this.#requestSize);
   }
 
@@ -122,7 +127,7 @@ export class Dispatcher {
       this.#claim();
       return;
     }
-    const count = this.#exposure.room(load.messages.length, now);
+    const count = this.#claimable(load.messages.length, now);
     if (count <= 0) {
       // Rows that are answered but not yet written take up the room.
       if (this.#claimed.length === 0) this.#flush();
@@ -150,6 +155,11 @@ export class Dispatcher {
       this.#send();
       this.#claim();
     });
+  }
+
+  #claimable(waiting: number, now: number): number {
+    if (!this.#breaker.isOpen) return this.#exposure.room(waiting, now);
+    return this.#exposure.claimed > 0 ? 0 : Math.min(waiting, this.#breaker.probeSize(this.#requestSize));
   }
 
   #send(): void {
@@ -188,6 +198,7 @@ export class Dispatcher {
   async #request({ load, messages }: Request): Promise<void> {
     this.#requests++;
     this.#exposure.inFlight += messages.length;
+    const isProbe = this.#breaker.isOpen;
     let results: SendResult[];
     try {
       results = await this.#connection.send(messages.map(load.outgoing));
@@ -197,10 +208,20 @@ export class Dispatcher {
     this.#requests--;
     this.#exposure.inFlight -= messages.length;
     this.#exposure.countAnswered(messages.length);
-    load.onResults(messages, results);
+    load.onResults(messages, results, this.#breaker.isOpen && !isProbe);
+    this.#coolDown(this.#breaker.observe(results, isProbe), results);
     this.#resolved(load, messages.length);
     this.#send();
     this.#claim();
+  }
+
+  #coolDown(waitMs: number, [result]: SendResult[]): void {
+    if (waitMs === 0) return;
+    this.#log.warn(
+      { provider: this.account.name, ...result },
+      `A provider is failing, and is left alone for ${waitMs} ms`,
+    );
+    this.hold(Date.now() + waitMs);
   }
 
   #giveBackStale(): void {

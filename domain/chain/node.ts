@@ -25,6 +25,8 @@ export type NodeVerdict = { outcome: 'skipped' | 'failed'; reason: string; detai
 
 export interface ChainNode {
   name: string;
+  /** Whether the platform operator may bypass it. Never true of a check that the law asks for. */
+  optional: boolean;
   /** What becomes of a batch when `run` throws because something that it needs is down. */
   whenDown: 'pass' | 'defer';
   /** A message without a verdict passes. */

@@ -1,18 +1,27 @@
 import type { KafkaRecord } from '../../infra/clients/kafka.ts';
 import type { Platform } from '../../infra/platform.ts';
-import type { BatchHeaders } from '../../schema/kafka/records.ts';
+import { type Lane, laneTopic } from '../../schema/kafka/topics.ts';
+import { type Batch, readBatch } from '../lanes/batch-record.ts';
 import { Lease } from '../ledger/lease.ts';
+import { listUnreadableRecord } from '../messages/dead-letters.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { Dispatcher } from './dispatcher.ts';
+import { FailureWatch } from './failure-watch.ts';
 import { type Job, loadJob } from './job.ts';
-import { Turn } from './turn.ts';
+import { takeTurn } from './turn.ts';
 
-const MAX_CACHED_JOBS = 500;
+const MAX_KNOWN_TASKS = 500;
+
+interface KnownTask {
+  job: Job;
+  watch: FailureWatch;
+}
 
 /** Takes the batches that reach one process, whichever lane they come from. */
 export class Pipeline {
   readonly #platform: Platform;
-  readonly #jobs = new Map<string, Job>();
+  readonly #tasks = new Map<string, KnownTask>();
+  readonly #held = new Set<string>();
   readonly #dispatchers = new Map<string, Dispatcher>();
   readonly #slots = new Map<string, number>();
   readonly #busy = new Set<Promise<void>>();
@@ -29,8 +38,8 @@ export class Pipeline {
   }
 
   /** Never fails: the ledger feeds again whatever a turn doesn't finish. */
-  take(providerId: string, record: KafkaRecord): Promise<void> {
-    return this.#track(this.#turn(providerId, record), record.headers);
+  take(lane: Lane, record: KafkaRecord): Promise<void> {
+    return this.#track(this.#receive(lane, record), record.headers);
   }
 
   /** From now on, batches are given back untouched. */
@@ -51,11 +60,19 @@ export class Pipeline {
     return tracked;
   }
 
-  async #turn(providerId: string, record: KafkaRecord): Promise<void> {
+  async #receive(lane: Lane, record: KafkaRecord): Promise<void> {
+    const batch = readBatch(record);
+    if (batch instanceof Error) return listUnreadableRecord(this.#platform, laneTopic(lane).name, batch, lane.tenantId);
+    // A holder that Postgres kept waiting past its lease must not be overtaken by its own process.
+    if (this.#held.has(batch.headers.batch)) return;
+    this.#held.add(batch.headers.batch);
+    await this.#turn(lane.providerId, batch).finally(() => this.#held.delete(batch.headers.batch));
+  }
+
+  async #turn(providerId: string, { headers, rows }: Batch): Promise<void> {
     const platform = this.#platform;
-    const headers = record.headers as BatchHeaders;
-    const rows = JSON.parse(record.value.toString());
-    const job = await this.#job(headers.task);
+    const task = await this.#task(headers.task);
+    const { job } = task;
     const { tenantId, taskId, channel, templateVersionId, messageIdPrefix } = job;
     const span = platform.tracing.start(
       'send batch',
@@ -67,21 +84,24 @@ export class Pipeline {
     if (!lease) return span.end();
 
     try {
-      const dispatcher = await this.#dispatcher(providerId, lease.providerVersion);
+      const { providerVersion, taskChangedAt } = lease.circumstances;
+      if (task.watch.since < taskChangedAt.getTime()) task.watch = new FailureWatch(taskChangedAt.getTime());
+      const dispatcher = await this.#dispatcher(providerId, providerVersion);
       const pass = { platform, job, batchId: lease.batchId, startedAt: Date.now() };
-      if (dispatcher) await new Turn(pass, lease, dispatcher).run(rows);
+      if (dispatcher) await takeTurn({ pass, lease, dispatcher, watch: task.watch }, rows);
     } finally {
       await lease.release();
       span.end();
     }
   }
 
-  async #job(taskId: string): Promise<Job> {
-    const job = this.#jobs.get(taskId) ?? (await loadJob(this.#platform.db, taskId));
-    this.#jobs.delete(taskId);
-    this.#jobs.set(taskId, job);
-    if (this.#jobs.size > MAX_CACHED_JOBS) this.#jobs.delete(this.#jobs.keys().next().value as string);
-    return job;
+  async #task(id: string): Promise<KnownTask> {
+    const job = this.#tasks.get(id)?.job ?? (await loadJob(this.#platform.db, id));
+    const task = this.#tasks.get(id) ?? { job, watch: new FailureWatch(0) };
+    this.#tasks.delete(id);
+    this.#tasks.set(id, task);
+    if (this.#tasks.size > MAX_KNOWN_TASKS) this.#tasks.delete(this.#tasks.keys().next().value as string);
+    return task;
   }
 
   /** An edited provider gets a new dispatcher, while the old one finishes its requests. */

@@ -2,22 +2,25 @@
 // puts batches in a lane. It keeps only a few there at a time, so a huge task never blocks a
 // small one, and a pause leaves nothing parked in Kafka.
 import { interval } from '../../infra/clients/postgres.ts';
+import { MissingObject } from '../../infra/clients/store.ts';
 import type { Platform } from '../../infra/platform.ts';
 import type { BatchHeaders } from '../../schema/kafka/records.ts';
 import { type Lane, laneTopic } from '../../schema/kafka/topics.ts';
+import { pauseItself } from '../tasks/control.ts';
+import { batchRecord } from './batch-record.ts';
 
-/** Whether batch `b` of task `t` should be fed. Those of an ended task go at once, to be skipped. */
+/** Whether batch `b` of task `t` should be fed. Those that will never be sent go at once, to get their outcome. */
 export const FEEDABLE = `
   b.task_id = t.id
   and b.due_at <= case
+    when t.in_doubt or t.state in ('stopped', 'expired', 'failed') then 'infinity'::timestamptz
     when t.state = 'sending' and t.send_by > now() then now()
-    when t.state in ('stopped', 'expired', 'failed') then 'infinity'
   end
   and (b.fed_until is null or greatest(b.fed_until, b.lease_until) < now())`;
 
 const FEED = `
   with active as (
-    select t.id, t.state, t.send_by, (
+    select t.id, t.state, t.send_by, t.in_doubt, (
       select count(*) from batches b
       where b.task_id = t.id and b.fed_until is not null and greatest(b.fed_until, b.lease_until) >= now()
     ) as under_way
@@ -45,11 +48,8 @@ interface Fed {
 }
 
 /** Tops the lane up to `window` batches, shared among its tasks. One that is lost is fed again after a lease. */
-export async function feed(
-  { pool, store, kafka, tracing, settings, log }: Platform,
-  lane: Lane,
-  window: number,
-): Promise<void> {
+export async function feed(platform: Platform, lane: Lane, window: number): Promise<void> {
+  const { pool, store, kafka, tracing, settings, log } = platform;
   const values = [lane.tenantId, lane.providerId, window, interval(settings.FANFARE_LEASE)];
   const { rows } = await pool.query<Fed>({ name: 'feed-lane', text: FEED, values });
   const records = await Promise.all(
@@ -58,9 +58,10 @@ export async function feed(
       const { traceparent } = span;
       const headers: BatchHeaders = { batch: id, place: `${key}@${start}`, task, tenant: lane.tenantId, traceparent };
       try {
-        return [{ value: await store.read(key, start, length), headers }];
+        return [batchRecord(headers, await store.read(key, start, length))];
       } catch (err) {
         log.error({ err, task, batch: id }, "A batch can't be read from the store");
+        if (err instanceof MissingObject) await pauseItself(platform, task, err.message);
         return [];
       } finally {
         span.end();

@@ -14,7 +14,7 @@ const OPEN_LANES = `
   select t.tenant_id as "tenantId", p.id as "providerId", p.spec,
     bool_or(t.closed_at is null and exists (select from batches b where ${FEEDABLE})) as hungry
   from tasks t join providers p on p.id = t.provider_id
-  where (t.closed_at is null and t.send_at < now() + $1) or t.closed_at > now() - $2::interval
+  where (t.closed_at is null and (t.send_at < now() + $1 or t.in_doubt)) or t.closed_at > now() - $2::interval
   group by t.tenant_id, p.id`;
 
 /** A lane is open from when a task of it is prepared until a while after the last has closed. */

@@ -26,32 +26,41 @@ export interface Verdict {
 
 type RecordHead = Omit<OutcomeRecord, 'batchId' | 'number' | 'at' | 'settlements'>;
 
-interface Taken {
+/** As they were when the lease was taken. Claims check the task's state again. */
+export interface Circumstances {
+  taskState: TaskState;
+  taskChangedAt: Date;
+  inDoubt: boolean;
+  providerVersion: number;
+  /** By node. */
+  switches: Record<string, 'bypassed' | 'held' | undefined>;
+}
+
+interface Taken extends Circumstances {
   states: Buffer;
   waits: Waits;
   fence: number;
   writes: number;
   due_at: Date;
-  task_state: TaskState;
-  provider_version: number;
 }
 
+// No lease runs out just after Postgres has started: its holder may be waiting to write what it knows.
 const TAKE = `
   update batches b
-  set fence = fence + 1, lease_until = clock_timestamp() + $4, fed_until = clock_timestamp()
+  set fence = fence + 1, lease_until = clock_timestamp() + $4::interval, fed_until = clock_timestamp()
   from tasks t join providers p on p.id = t.provider_id
-  where b.id = $1 and b.task_id = $2 and b.key || '@' || b.start = $3 and t.id = b.task_id
-    and b.due_at is not null and (b.lease_until is null or b.lease_until < clock_timestamp())
-  returning b.states, b.waits, b.fence, b.writes, b.due_at, t.state as task_state, p.version as provider_version`;
+  where b.id = $1 and b.task_id = $2 and b.key || '@' || b.start = $3 and t.id = b.task_id and b.due_at is not null
+    and (b.lease_until is null or greatest(b.lease_until, pg_postmaster_start_time() + $4::interval) < clock_timestamp())
+  returning b.states, b.waits, b.fence, b.writes, b.due_at,
+    t.state as "taskState", t.changed_at as "taskChangedAt", t.in_doubt as "inDoubt", p.version as "providerVersion",
+    (select coalesce(json_object_agg(node, mode), '{}') from node_switches) as switches`;
 
 const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) as result';
 
 export class Lease {
   readonly batchId: number;
   readonly rows: RowStates;
-  /** As they were when the lease was taken. Claims check the task's state again. */
-  readonly taskState: TaskState;
-  readonly providerVersion: number;
+  readonly circumstances: Circumstances;
   /** True once another holder has taken the batch. */
   lost = false;
 
@@ -81,8 +90,7 @@ export class Lease {
     this.#writes = taken.writes;
     this.batchId = Number(headers.batch);
     this.rows = new RowStates(taken.states, taken.waits);
-    this.taskState = taken.task_state;
-    this.providerVersion = taken.provider_version;
+    this.circumstances = taken;
     this.#renewal = setInterval(() => this.flush(), platform.settings.FANFARE_LEASE / 3);
   }
 

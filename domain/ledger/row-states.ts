@@ -1,10 +1,13 @@
 import { type Outcome, outcomes } from '../../schema/words.ts';
 
-// A row's byte: three bits of state, one that says it may have left, and four that count attempts.
+// A row's byte: three bits of state, two about doubt, and three that count attempts.
 const STATE = 0b111;
+/** It may have left. */
 const DOUBTED = 0b1000;
-const ONE_ATTEMPT = 0b1_0000;
-const MAX_ATTEMPTS = 15;
+/** A person has had it sent again despite that. */
+const RESENT = 0b1_0000;
+const ONE_ATTEMPT = 0b10_0000;
+const MAX_ATTEMPTS = 7;
 const MAX_BACK_OFF_MS = 1_800_000;
 
 const STATES = ['open', 'claimed', ...outcomes] as const;
@@ -53,7 +56,26 @@ export class RowStates {
   }
 
   doubt(index: number): void {
-    this.bytes[index] = this.#byte(index) | DOUBTED;
+    this.bytes[index] = (this.#byte(index) | DOUBTED) & ~RESENT;
+  }
+
+  /** For a new holder: a row that is still claimed belonged to one that died. */
+  doubtIfClaimed(index: number): void {
+    if (this.state(index) !== 'claimed') return;
+    this.doubt(index);
+    this.reopen(index);
+  }
+
+  /** True of a row that may be tried again only at a provider that drops repeats. */
+  needsDeduplication(index: number): boolean {
+    return (this.#byte(index) & (DOUBTED | RESENT)) === DOUBTED;
+  }
+
+  /** At a person's request, opens the rows with this outcome as if they were new. Returns how many. */
+  startOver(outcome: 'failed' | 'unknown'): number {
+    const indexes = [...this.bytes.keys()].filter((index) => this.state(index) === outcome);
+    for (const index of indexes) this.bytes[index] = outcome === 'unknown' ? DOUBTED | RESENT : 0;
+    return indexes.length;
   }
 
   reopen(index: number, until?: number): void {

@@ -5,6 +5,7 @@ import type { TaskRow } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { readRows, unloadedShards } from '../audiences/shards.ts';
+import { RowStates } from '../ledger/row-states.ts';
 import { ownTask } from '../tasks/reports.ts';
 import { messageId, messageIdPrefix } from './ids.ts';
 
@@ -26,6 +27,8 @@ type Details = [
 /** A line per audience row. A row with no recorded outcome is `pending`. */
 export async function exportMessages(call: Call, taskId: string): Promise<AsyncIterable<Uint8Array>> {
   const task = await ownTask(call, taskId);
+  if (task.purgedAt)
+    throw new Refusal('not-found', "This task's messages were deleted for their age. Its counts remain.");
   if ((task.audience === null && !task.closedAt) || (await unloadedShards(call.db, task)).length > 0) {
     throw new Refusal('conflict', "This task's audience is not sharded yet, so its rows can't be listed.");
   }
@@ -39,7 +42,7 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
   yield toCsv([HEADER]);
 
   const all = await reports
-    .select({ id: batches.id, key: batches.key, start: batches.start, length: batches.length })
+    .select({ id: batches.id, key: batches.key, start: batches.start, length: batches.length, states: batches.states })
     .from(batches)
     .where(eq(batches.taskId, task.id))
     .orderBy(batches.id);
@@ -61,9 +64,12 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
     const latest = new Map(found?.details?.map((details) => [details[0], details]));
 
     const rows = (await Promise.all(some.map((batch) => readRows(store, batch)))).flat();
+    // A row that is being sent again still has the details of its earlier outcome.
+    const states = new RowStates(Buffer.concat(some.map((batch) => batch.states)), {});
     yield toCsv(
-      rows.map(([line, address]) => {
-        const [, outcome = 'pending', reason, detail, providerId, attempts, at] = latest.get(line) ?? [];
+      rows.map(([line, address], index) => {
+        const [, outcome = 'pending', reason, detail, providerId, attempts, at] =
+          (states.isFinal(index) && latest.get(line)) || [];
         return [messageId(prefix, line), address, outcome, reason, detail, line, providerId, attempts, at];
       }),
     );

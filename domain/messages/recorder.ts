@@ -7,12 +7,14 @@ import { inTransaction } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import type { OutcomeRecord } from '../../schema/kafka/records.ts';
+import { detailsTopic } from '../../schema/kafka/topics.ts';
 import { accountedFor } from '../tasks/progress.ts';
 import { taskRefs } from '../tasks/refs.ts';
 import { copyDetails } from './copy-details.ts';
+import { listExhaustedRows, listUnreadableRecord } from './dead-letters.ts';
 
 const DELETE = `
-  delete from outcomes o using unnest($1::bigint[], $2::int[]) as r(batch_id, number)
+  delete from outcomes o using unnest($1::bigint[], $2::bigint[]) as r(batch_id, number)
   where o.batch_id = r.batch_id and o.number = r.number
   returning o.batch_id || '.' || o.number as name`;
 
@@ -23,15 +25,15 @@ const COUNT = `
   on conflict (task_id, outcome, reason) do update set count = task_counts.count + excluded.count`;
 
 export function createRecorder(platform: Platform): (records: KafkaRecord[]) => Promise<void> {
-  const { pool, db, temporal, log } = platform;
+  const { pool, db, temporal } = platform;
   const daysWithPartition = new Set<string>();
 
   return async (received) => {
     const records = new Map<string, OutcomeRecord>();
     for (const { value } of received) {
       const record = parse(value.toString());
-      if (record) records.set(`${record.batchId}.${record.number}`, record);
-      else log.warn('A record of the details topic is not an outcome record, and was passed over');
+      if (record instanceof Error) await listUnreadableRecord(platform, detailsTopic.name, record);
+      else records.set(`${record.batchId}.${record.number}`, record);
     }
     for (const day of new Set([...records.values()].map(({ at }) => at.slice(0, 10))).difference(daysWithPartition)) {
       await pool.query('select ensure_details_partition($1)', [day]);
@@ -46,14 +48,15 @@ export function createRecorder(platform: Platform): (records: KafkaRecord[]) => 
   };
 }
 
-function parse(text: string): OutcomeRecord | undefined {
+function parse(text: string): OutcomeRecord | Error {
   try {
     const record: OutcomeRecord = JSON.parse(text);
     const whole =
-      Number.isInteger(record.batchId) && Number.isInteger(record.number) && Array.isArray(record.settlements);
-    return whole && new Date(record.at).toISOString() === record.at ? record : undefined;
+      Number.isSafeInteger(record.batchId) && Number.isSafeInteger(record.number) && Array.isArray(record.settlements);
+    return whole && new Date(record.at).toISOString() === record.at ? record : new Error('it is not an outcome record');
   } catch {
-    return undefined;
+    // The parser's message would quote the record, which no one tenant owns.
+    return new Error('it is not JSON, or has no time');
   }
 }
 
@@ -64,6 +67,7 @@ async function write(client: PoolClient, records: Map<string, OutcomeRecord>): P
   const fresh = rows.map(({ name }) => records.get(name) as OutcomeRecord);
   if (fresh.length > 0) {
     await copyDetails(client, fresh);
+    await listExhaustedRows(client, fresh);
     await client.query({ name: 'count-outcomes', text: COUNT, values: [JSON.stringify(countOutcomes(fresh))] });
   }
   return fresh;

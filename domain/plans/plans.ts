@@ -2,6 +2,7 @@ import { and, desc, eq, inArray, isNotNull, isNull, lte, notLike, sql } from 'dr
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { definitions } from '../../schema/db/configuration.ts';
+import { doubtedOccurrences } from '../../schema/db/operations.ts';
 import { plans, tasks, taskTransitions } from '../../schema/db/tasks.ts';
 import { toMilliseconds } from '../../schema/duration.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
@@ -25,7 +26,7 @@ export async function ensurePlans(platform: Platform, ruleId: string): Promise<P
   return platform.db.transaction(async (tx) => {
     const { ref, approved } = await lockRule(tx, ruleId);
     if (!approved) return deleteSchedule(platform, ref).then(() => []);
-    for (const occurrence of await wantedOccurrences(tx, approved)) await createPlan(tx, approved, occurrence);
+    for (const occurrence of await wantedOccurrences(tx, approved)) await createPlan(tx, ref, approved, occurrence);
     const unbegun = await tx
       .select({ planId: plans.id, occurrence: plans.occurrence })
       .from(plans)
@@ -64,7 +65,12 @@ async function plannedUntil(tx: Db, { id, definitionId, approvedAt }: ApprovedRu
 }
 
 /** Does nothing if the occurrence has a plan. */
-async function createPlan(tx: Db, rule: ApprovedRule, { name: occurrence, at: sendAt }: Occurrence): Promise<string> {
+async function createPlan(
+  tx: Db,
+  ref: RuleRef,
+  rule: ApprovedRule,
+  { name: occurrence, at: sendAt }: Occurrence,
+): Promise<string> {
   const { tenantId, definitionId: ruleId } = rule;
   const planId = derivedId(ruleId, rule.version, occurrence);
   const after = (duration: string): Date => new Date(sendAt.getTime() + toMilliseconds(duration));
@@ -83,10 +89,16 @@ async function createPlan(tx: Db, rule: ApprovedRule, { name: occurrence, at: se
     .returning();
   if (created.length === 0) return planId;
 
+  const doubted = and(
+    eq(doubtedOccurrences.tenant, ref.tenant),
+    eq(doubtedOccurrences.rule, ref.rule),
+    eq(doubtedOccurrences.occurrence, occurrence),
+  );
+  const doubt = (await tx.$count(doubtedOccurrences, doubted)) > 0 ? { inDoubt: true, startedAt: new Date() } : {};
   const cause = `version ${rule.version} is approved`;
   for (const send of rule.pins.send) {
     const id = derivedId(planId, send.channel);
-    const values = { ...send, id, tenantId, planId, cause, sendAt, sendBy: after(rule.spec.sendWithin) };
+    const values = { ...send, ...doubt, id, tenantId, planId, cause, sendAt, sendBy: after(rule.spec.sendWithin) };
     const task = await one(
       tx
         .insert(tasks)
@@ -183,7 +195,7 @@ export async function runRule(call: Call, name: string): Promise<string> {
 
   const at = new Date();
   const occurrence = `${BY_HAND}${at.toISOString()}`;
-  const planId = await createPlan(db, approved, { name: occurrence, at });
+  const planId = await createPlan(db, ref, approved, { name: occurrence, at });
   call.afterCommit(() => call.temporal.start('plan', { ...ref, planId, occurrence }));
   return planId;
 }

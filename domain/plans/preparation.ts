@@ -23,7 +23,7 @@ export function preparePlan({ db, settings }: Platform, planId: string): Promise
       .where(and(eq(plans.id, planId), isNull(plans.begunAt)));
 
     const live = tasks.find(({ state }) => !hasEnded(state));
-    const waitMs = live ? live.sendAt.getTime() - settings.FANFARE_PREPARE_AHEAD - Date.now() : 0;
+    const waitMs = live && !live.inDoubt ? live.sendAt.getTime() - settings.FANFARE_PREPARE_AHEAD - Date.now() : 0;
     if (waitMs <= 0) await advanceAll(tx, planId, 'scheduled', 'preparing', 'its send time is near');
     return {
       waitMs,

@@ -3,6 +3,7 @@ import { and, eq, getTableColumns, inArray } from 'drizzle-orm';
 import { z } from 'zod';
 import { type Db, lock, one } from '../../infra/clients/postgres.ts';
 import type { Keyring } from '../../infra/keyring.ts';
+import type { Platform } from '../../infra/platform.ts';
 import { providerGrants, providers } from '../../schema/db/configuration.ts';
 import type { Change } from '../../schema/operations/configuration.ts';
 import { providerFields, type Spec } from '../../schema/operations/kinds.ts';
@@ -99,4 +100,22 @@ function connectDiscreetly(spec: Account['spec'], settings: unknown): Connection
         result.kind === 'sent' ? result : { ...result, detail: redact(result.detail) },
       ),
   };
+}
+
+/** Seals every provider's settings with the first key, so that older keys can go. Returns how many there are. */
+export function resealAccounts({ db, secrets }: Platform): Promise<number> {
+  return db.transaction(async (tx) => {
+    await lock(tx, 'providers');
+    const accounts = await tx.select().from(providers);
+    for (const { id, name, sealedSettings } of accounts) {
+      const settings = secrets.open(sealedSettings);
+      if (!settings)
+        throw new Refusal('conflict', `None of FANFARE_ENCRYPTION_KEYS opens the settings of the provider ${name}.`);
+      await tx
+        .update(providers)
+        .set({ sealedSettings: secrets.seal(settings) })
+        .where(eq(providers.id, id));
+    }
+    return accounts.length;
+  });
 }

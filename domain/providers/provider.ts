@@ -14,8 +14,8 @@ export interface Outgoing {
 
 /** All but `doubt` promise that the message did not leave. */
 export type Failure =
-  /** It may work later. Costs the message an attempt. */
-  | { kind: 'retry'; detail: string }
+  /** It may work later. Costs the message an attempt. With `outage`, the vendor is failing and not just this message. */
+  | { kind: 'retry'; detail: string; outage?: boolean }
   /** The vendor wants us to slow down. Costs no attempt. */
   | { kind: 'throttle'; detail: string; waitMs?: number }
   /** The vendor will never take this message. */

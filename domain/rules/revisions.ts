@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Applied } from '../../schema/operations/configuration.ts';
 import type { Spec } from '../../schema/operations/kinds.ts';
 import type { Call } from '../access/call.ts';
-import { requestApproval, withdrawApprovals } from '../approvals/approvals.ts';
+import { approvalHasExpired, requestApproval, withdrawApprovals } from '../approvals/approvals.ts';
 import { addVersion, deleteDefinition, latestVersions } from '../configuration/definitions.ts';
 import { about } from '../configuration/place.ts';
 import { replacePlans } from '../plans/plans.ts';
@@ -10,6 +10,7 @@ import { checkSchedule } from './occurrences.ts';
 import { checkColumns, pin, readCatalogue } from './pins.ts';
 import { lockRule } from './rules.ts';
 import { deleteSchedule } from './schedules.ts';
+import { ruleWarnings } from './warnings.ts';
 
 /**
  * Gives a new version, and asks its approval, to each rule that was edited or that names
@@ -25,14 +26,20 @@ export async function reviseRules(call: Call, edited: Spec<'rules'>[]): Promise<
     await about('rules', name, async () => {
       const before = present.get(name);
       const pins = pin(spec, catalogue);
-      if (before && isDeepStrictEqual([before.spec, before.pins], [spec, pins])) return;
+      const same = before && isDeepStrictEqual([before.spec, before.pins], [spec, pins]);
+      if (same && !(edited.includes(spec) && (await approvalHasExpired(call.db, before.id)))) return;
       checkSchedule(spec.schedule);
       await checkColumns(call, spec, catalogue);
 
       const { id, definitionId, version } = await addVersion(call.db, call.member, 'rules', spec, pins);
       await withdrawApprovals(call, definitionId, `version ${version} took its place`);
       applied.changes.push({ kind: 'rule', name, action: before ? 'update' : 'create', version });
-      applied.approvals.push({ id: await requestApproval(call, id), rule: name, version });
+      applied.approvals.push({
+        id: await requestApproval(call, id),
+        rule: name,
+        version,
+        warnings: await ruleWarnings(call.db, call.member.tenantId, id),
+      });
     });
   }
   return applied;

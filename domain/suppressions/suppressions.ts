@@ -1,6 +1,7 @@
-import { and, eq, sql } from 'drizzle-orm';
+import { and, eq, type SQL, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import { suppressions } from '../../schema/db/configuration.ts';
+import type { SuppressionRecord } from '../../schema/kafka/records.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Channel } from '../../schema/words.ts';
@@ -38,16 +39,29 @@ export async function suppress(
   addresses: string[],
   reason: Reason,
 ): Promise<number> {
-  const { rowCount } = await db.execute(sql`
+  const change = sql`
     insert into suppressions (tenant_id, channel, address, reason)
     select ${tenantId}, ${channel}, address, ${reason} from unnest(${sql.param([...new Set(addresses)])}::text[]) address order by address
     on conflict (tenant_id, channel, address) do update set reason = excluded.reason, created_at = now()
-    where excluded.reason = 'opted-out' and suppressions.reason <> 'opted-out'`);
-  return rowCount ?? 0;
+    where excluded.reason = 'opted-out' and suppressions.reason <> 'opted-out'`;
+  return withEvents(db, { tenantId, channel }, change, reason);
 }
 
-export async function unsuppress(db: Db, scope: Scope, addresses: string[]): Promise<number> {
-  return (await db.delete(suppressions).where(among(scope, addresses))).rowCount ?? 0;
+export function unsuppress(db: Db, scope: Scope, addresses: string[]): Promise<number> {
+  return withEvents(db, scope, sql`delete from suppressions where ${among(scope, addresses)}`, null);
+}
+
+/** Makes a change and, in the same statement, the records that take it to Kafka. Returns how many addresses it touched. */
+async function withEvents(db: Db, { tenantId, channel }: Scope, change: SQL, reason: Reason | null): Promise<number> {
+  const head: Omit<SuppressionRecord, 'addresses'> = { tenantId, channel, reason, at: new Date().toISOString() };
+  const { rows } = await db.execute<{ count: number }>(sql`
+    with changed as (${change} returning address), events as (
+      insert into suppression_events (tenant_id, record)
+      select ${tenantId}, ${JSON.stringify(head)}::jsonb || jsonb_build_object('addresses', jsonb_agg(address))
+      from (select address, row_number() over () / 1000 as page from changed) paged group by page
+    )
+    select count(*)::int from changed`);
+  return rows[0]?.count ?? 0;
 }
 
 export async function findSuppressed(db: Db, scope: Scope, addresses: string[]): Promise<Map<string, Reason>> {

@@ -24,3 +24,16 @@ export async function wakeWorkflows({ db, temporal }: Platform, taskId: string):
     await Promise.all([temporal.wake('task', ref), temporal.wake('plan', ref)]);
   }
 }
+
+/** Never fails: if the pause doesn't get through, the fault recurs and asks again. */
+export async function pauseItself(platform: Platform, taskId: string, fault: string): Promise<void> {
+  const cause = fault.replace(/\p{Cc}/gu, ' ').slice(0, 400);
+  try {
+    const before = await platform.db.transaction((tx) => controlTask(tx, taskId, 'pause', { cause }));
+    if (before.state === 'paused' || hasEnded(before.state)) return;
+    platform.log.error({ task: taskId }, `A task paused itself: ${cause}`);
+    await wakeWorkflows(platform, taskId);
+  } catch (err) {
+    platform.log.warn({ err, task: taskId }, `A task could not be paused, though ${cause}`);
+  }
+}

@@ -2,14 +2,15 @@ import { eq, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { taskCounts } from '../../schema/db/ledger.ts';
-import { parts, type TaskRow, tasks } from '../../schema/db/tasks.ts';
+import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
-import { partsFolder } from '../audiences/partition.ts';
 import { unloadedShards } from '../audiences/shards.ts';
+import { watchForStall } from './stalls.ts';
 import { lockTask, planOf, transition } from './transitions.ts';
 
 export interface Progress {
-  state: TaskState;
+  state: TaskState | 'stalled';
+  started: boolean;
   closed: boolean;
   unloadedShards: number[];
   /** When to look again, if nothing is signalled. */
@@ -23,25 +24,24 @@ export const accountedFor = sql`${tasks.audience} <= (
 )`;
 
 /** Makes the transitions that time and the ledger call for. */
-export async function advanceTask({ db, store, settings }: Platform, taskId: string): Promise<Progress> {
+export async function advanceTask(platform: Platform, taskId: string): Promise<Progress> {
+  const { db, settings } = platform;
   const task = await db.transaction(async (tx) => {
     let current = await lockTask(tx, taskId);
     if (!current.startedAt) current = await expireIfLate(tx, current);
     if (current.state === 'ready' && current.sendAt <= new Date()) {
       current = await transition(tx, current, 'sending', { cause: 'its send time came' }, { startedAt: new Date() });
     }
-    return closeIfDone(tx, current).then((result) => expireIfLate(tx, result));
+    return expireIfLate(tx, await closeIfDone(tx, current));
   });
-  if (task.closedAt) {
-    await store.remove(partsFolder(task));
-    await db.delete(parts).where(eq(parts.taskId, taskId));
-  }
+  const stall = await watchForStall(platform, task);
 
   const comingUp = [task.sendAt, task.sendBy].map((time) => time.getTime() - Date.now()).filter((wait) => wait > 0);
   // The send time may have come since the transaction looked.
   if (task.state === 'ready' && task.sendAt <= new Date()) comingUp.push(1);
   return {
-    state: task.state,
+    state: stall ? 'stalled' : task.state,
+    started: task.startedAt !== null,
     closed: task.closedAt !== null,
     unloadedShards: await unloadedShards(db, task),
     waitMs: Math.min(settings.FANFARE_SWEEP_EVERY, ...comingUp),
@@ -54,14 +54,21 @@ async function closeIfDone(tx: Db, task: TaskRow): Promise<TaskRow> {
   if ((await tx.$count(tasks, sql`${tasks.id} = ${task.id} and ${accountedFor}`)) === 0) return task;
   const closedAt = new Date();
   if (!hasEnded(task.state))
-    return transition(tx, task, 'completed', { cause: 'every row has its outcome' }, { closedAt });
-  await tx.update(tasks).set({ closedAt }).where(eq(tasks.id, task.id));
+    return transition(
+      tx,
+      task,
+      'completed',
+      { cause: task.inDoubt ? 'the database was restored, so its open rows are unknown' : 'every row has its outcome' },
+      { closedAt },
+    );
+  await tx.update(tasks).set({ closedAt, stall: null }).where(eq(tasks.id, task.id));
   return { ...task, closedAt };
 }
 
 /** Takes a task that this transaction has locked. */
 export async function expireIfLate(tx: Db, task: TaskRow): Promise<TaskRow> {
-  if (hasEnded(task.state)) return task;
+  // One in doubt sends nothing, and must live to name each of its rows unknown.
+  if (hasEnded(task.state) || task.inDoubt) return task;
   const [deadline, verb] = task.startedAt ? [task.sendBy, 'finish'] : [(await planOf(tx, task)).startBy, 'start'];
   if (new Date() < deadline) return task;
   return transition(tx, task, 'expired', { cause: `it could not ${verb} by ${deadline.toISOString()}` });

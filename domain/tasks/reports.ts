@@ -6,8 +6,9 @@ import { plans, type TaskRow, tasks, taskTransitions } from '../../schema/db/tas
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Task, TaskInFull } from '../../schema/operations/tasks.ts';
 import { workflowId } from '../../schema/temporal/ids.ts';
-import type { TaskState } from '../../schema/words.ts';
+import { hasEnded, type TaskState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
+import { rateWarning } from '../rules/warnings.ts';
 import { taskRefs } from './refs.ts';
 
 export interface TaskFilter {
@@ -26,7 +27,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
   if (filter.rule) where.push(eq(definitions.name, filter.rule));
   if (filter.state) where.push(eq(tasks.state, filter.state));
   const found = await db
-    .select({ task: tasks, rule: definitions.name, version: versions.version, provider: providers.name })
+    .select({ task: tasks, rule: definitions.name, version: versions.version, provider: providers.spec })
     .from(tasks)
     .innerJoin(plans, eq(plans.id, tasks.planId))
     .innerJoin(definitions, eq(definitions.id, plans.ruleId))
@@ -58,13 +59,19 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       version,
       plan: task.planId,
       channel: task.channel,
-      provider,
+      provider: provider.name,
       state: task.state,
       cause: task.cause,
       sendAt: task.sendAt.toISOString(),
       sendBy: task.sendBy.toISOString(),
       closedAt: task.closedAt?.toISOString() ?? null,
       counts,
+      warnings: [
+        ...(task.stall ? [task.stall] : []),
+        ...(hasEnded(task.state)
+          ? []
+          : rateWarning(provider, counts.pending, task.sendBy.getTime() - Math.max(Date.now(), task.sendAt.getTime()))),
+      ],
       reasons: own
         .filter(({ reason, count }) => reason && count)
         .map(({ outcome, reason, count }) => ({ outcome, reason, count })),

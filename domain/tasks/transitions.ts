@@ -58,6 +58,9 @@ export async function transition(
   return update({
     state: to,
     cause,
+    changedAt: new Date(),
+    progressAt: null,
+    stall: null,
     resumeState: to === 'paused' ? task.state : null,
     // Without an audience there are no rows to account for.
     closedAt: hasEnded(to) && task.audience === null ? new Date() : null,

@@ -1,11 +1,13 @@
 // The one adapter through which Fanfare uses Kafka, so that the client can be replaced.
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Admin, Consumer, KafkaMessage } from 'kafkajs';
+import type { Admin, Consumer, KafkaMessage, SASLOptions } from 'kafkajs';
 import type { Logger } from 'pino';
 import type { Topic } from '../../schema/kafka/topics.ts';
 import { repeat } from '../repeat.ts';
 import type { Settings } from '../settings.ts';
 import { kafkajs } from './kafkajs.ts';
+import { tlsFiles } from './tls.ts';
 
 const MAX_RECORD_BYTES = 8 << 20;
 const DISCONNECT_WITHIN_MS = 3000;
@@ -17,6 +19,8 @@ export interface KafkaRecord {
   headers: Record<string, string>;
 }
 
+type Handler = (records: KafkaRecord[], partition: number, nextOffset: bigint) => Promise<void> | void;
+
 export interface Subscription {
   /** Resolves when the consumer has first joined its group. */
   joined: Promise<void>;
@@ -27,15 +31,26 @@ export interface Kafka {
   /** Creates the topic where it is missing. Records may be stored twice. */
   publish(topic: Topic, records: KafkaRecord[]): Promise<void>;
   /** Keeps a consumer attached, through any failure. Records may arrive twice. */
-  subscribe(topic: Topic, group: string, handle: (records: KafkaRecord[]) => Promise<void> | void): Subscription;
+  subscribe(topic: Topic, group: string, handle: Handler): Subscription;
+  /** Reads the topic from its start to where it ends now. */
+  readAll(topic: Topic, handle: (record: KafkaRecord) => void): Promise<void>;
+  ensureTopic(topic: Topic): Promise<void>;
   check(): Promise<unknown>;
   close(): Promise<void>;
 }
 
 export function connectKafka(settings: Settings, log: Logger): Kafka {
+  const {
+    KAFKA_SASL_MECHANISM: mechanism,
+    KAFKA_SASL_USERNAME: username,
+    KAFKA_SASL_PASSWORD: password = '',
+  } = settings;
+  const prefixed = (name: string): string => `${settings.KAFKA_PREFIX}.${name}`;
   const kafka = new kafkajs.Kafka({
     clientId: 'fanfare',
     brokers: settings.KAFKA_BROKERS,
+    ssl: tlsFiles(settings, 'KAFKA') ?? settings.KAFKA_TLS,
+    sasl: username ? ({ mechanism, username, password } as SASLOptions) : undefined,
     connectionTimeout: 5000,
     retry: { initialRetryTime: 50, maxRetryTime: 1000, retries: 5 },
     // It logs as errors what it then retries with success. What it gives up on is thrown.
@@ -51,7 +66,9 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
   const ensured = new Map<string, Promise<void>>();
 
   function ensureTopic(topic: Topic): Promise<void> {
-    const ensuring = ensured.get(topic.name) ?? withAdmin(kafka.admin(), (admin) => createTopic(admin, topic));
+    const ensuring =
+      ensured.get(topic.name) ??
+      withAdmin(kafka.admin(), (admin) => createTopic(admin, { ...topic, name: prefixed(topic.name) }));
     ensured.set(topic.name, ensuring);
     return ensuring.catch((error: unknown) => {
       ensured.delete(topic.name);
@@ -59,12 +76,68 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
     });
   }
 
+  function subscribe(topic: Topic, group: string, handle: Handler): Subscription {
+    let consumer: Consumer | undefined;
+    let crash: Error | undefined;
+    const joined = Promise.withResolvers<void>();
+
+    async function attach(): Promise<void> {
+      await ensureTopic(topic);
+      consumer = kafka.consumer({
+        groupId: prefixed(group),
+        sessionTimeout: settings.FANFARE_LEASE,
+        rebalanceTimeout: settings.FANFARE_LEASE,
+        heartbeatInterval: Math.min(1000, settings.FANFARE_LEASE / 5),
+        maxWaitTimeInMs: 500,
+        maxBytes: 4 << 20,
+        allowAutoTopicCreation: false,
+        retry: { retries: 8, restartOnFailure: async () => false },
+      });
+      consumer.on(consumer.events.CRASH, ({ payload }) => {
+        crash = payload.error;
+      });
+      await consumer.connect();
+      await consumer.subscribe({ topic: prefixed(topic.name), fromBeginning: true });
+      await consumer.run({
+        autoCommitInterval: 1000,
+        eachBatchAutoResolve: false,
+        async eachBatch({ batch, resolveOffset }) {
+          await handle(batch.messages.map(toRecord), batch.partition, BigInt(batch.lastOffset()) + 1n);
+          resolveOffset(batch.lastOffset());
+        },
+      });
+    }
+
+    async function detach(): Promise<void> {
+      await disconnect(consumer);
+      consumer = undefined;
+      crash = undefined;
+    }
+
+    const keeper = repeat(`The consumer of ${topic.name}`, log, async () => {
+      try {
+        if (!consumer) await attach();
+        // A broker that has just started is still loading its groups, which is no fault.
+        if (crash?.message.includes('coordinator is loading')) return await detach().then(() => 100);
+        if (crash) throw crash;
+        joined.resolve();
+        return CHECK_CONSUMER_MS;
+      } catch (error) {
+        ensured.delete(topic.name);
+        await detach();
+        throw error;
+      }
+    });
+    return { joined: joined.promise, stop: () => keeper.stop().then(detach) };
+  }
+
   return {
     async publish(topic, records) {
       try {
         await ensureTopic(topic);
         await producer.connect();
-        for (const messages of inRequests(records)) await producer.send({ topic: topic.name, acks: -1, messages });
+        for (const messages of inRequests(records))
+          await producer.send({ topic: prefixed(topic.name), acks: -1, messages });
       } catch (error) {
         // A deleted topic fails the metadata of all the others, until it exists again.
         ensured.clear();
@@ -72,61 +145,27 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
       }
     },
 
-    subscribe(topic, groupId, handle) {
-      let consumer: Consumer | undefined;
-      let crash: Error | undefined;
-      const joined = Promise.withResolvers<void>();
-
-      async function attach(): Promise<void> {
-        await ensureTopic(topic);
-        consumer = kafka.consumer({
-          groupId,
-          sessionTimeout: settings.FANFARE_LEASE,
-          rebalanceTimeout: settings.FANFARE_LEASE,
-          heartbeatInterval: Math.min(1000, settings.FANFARE_LEASE / 5),
-          maxWaitTimeInMs: 500,
-          maxBytes: 4 << 20,
-          allowAutoTopicCreation: false,
-          retry: { retries: 8, restartOnFailure: async () => false },
-        });
-        consumer.on(consumer.events.CRASH, ({ payload }) => {
-          crash = payload.error;
-        });
-        await consumer.connect();
-        await consumer.subscribe({ topic: topic.name, fromBeginning: true });
-        await consumer.run({
-          autoCommitInterval: 1000,
-          eachBatchAutoResolve: false,
-          async eachBatch({ batch, resolveOffset }) {
-            await handle(batch.messages.map(toRecord));
-            resolveOffset(batch.lastOffset());
-          },
-        });
-      }
-
-      async function detach(): Promise<void> {
-        await disconnect(consumer);
-        consumer = undefined;
-        crash = undefined;
-      }
-
-      const keeper = repeat(`The consumer of ${topic.name}`, log, async () => {
+    subscribe,
+    async readAll(topic, handle) {
+      await ensureTopic(topic);
+      const ranges = await withAdmin(kafka.admin(), (admin) => admin.fetchTopicOffsets(prefixed(topic.name)));
+      const unread = new Map(
+        ranges.filter(({ low, high }) => low !== high).map(({ partition, high }) => [partition, BigInt(high)]),
+      );
+      if (unread.size === 0) return;
+      const { promise, resolve, reject } = Promise.withResolvers<void>();
+      const subscription = subscribe(topic, `reader.${randomUUID()}`, (records, partition, nextOffset) => {
         try {
-          if (!consumer) await attach();
-          // A broker that has just started is still loading its groups, which is no fault.
-          if (crash?.message.includes('coordinator is loading')) return await detach().then(() => 100);
-          if (crash) throw crash;
-          joined.resolve();
-          return CHECK_CONSUMER_MS;
+          records.forEach(handle);
         } catch (error) {
-          ensured.delete(topic.name);
-          await detach();
-          throw error;
+          reject(error);
         }
+        if (nextOffset >= (unread.get(partition) ?? 0)) unread.delete(partition);
+        if (unread.size === 0) resolve();
       });
-      return { joined: joined.promise, stop: () => keeper.stop().then(detach) };
+      await promise.finally(subscription.stop);
     },
-
+    ensureTopic,
     check: () => withAdmin(kafka.admin({ retry: { retries: 0 } }), (admin) => admin.describeCluster()),
     close: () => disconnect(producer),
   };
@@ -138,6 +177,7 @@ async function createTopic(admin: Admin, { name, partitions, retentionMs }: Topi
     'retention.ms': retentionMs,
     'segment.ms': retentionMs,
     'max.message.bytes': MAX_RECORD_BYTES,
+    'min.insync.replicas': brokers.length >= 3 ? 2 : 1,
   };
   await admin.createTopics({
     // Its own wait races with KRaft. Fetching the metadata is retried until there are leaders.

@@ -1,9 +1,13 @@
 import { createHash } from 'node:crypto';
 import { Redis } from 'ioredis';
 import type { Logger } from 'pino';
+import type { Settings } from '../settings.ts';
+import { tlsFiles } from './tls.ts';
 
-export function connectRedis(url: string, log: Logger): Redis {
-  const redis = new Redis(url, {
+export function connectRedis(settings: Settings, log: Logger): Redis {
+  const tls = tlsFiles(settings, 'REDIS');
+  const redis = new Redis(settings.REDIS_URL, {
+    ...(tls && { tls }),
     lazyConnect: true,
     // Callers know what to do when Redis is down, so commands fail soon rather than queue.
     maxRetriesPerRequest: 1,

@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { type FileHandle, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+
+/** No retry will bring it back: it has to be restored. */
+export class MissingObject extends Error {
+  constructor(key: string) {
+    super(`the stored object ${key} is missing or cut short`);
+  }
+}
 
 export interface Store {
   /** The object appears whole and durable, or not at all. */
@@ -10,9 +17,13 @@ export interface Store {
   stream(key: string, start: number): AsyncIterable<Buffer>;
   /** Removes an object, or all objects in a folder. */
   remove(key: string): Promise<void>;
+  list(folder: string): Promise<{ key: string; modifiedAt: Date }[]>;
 }
 
 export function folderStore(root: string): Store {
+  const openObject = (key: string): Promise<FileHandle> =>
+    open(join(root, key)).catch((error) => Promise.reject(error.code === 'ENOENT' ? new MissingObject(key) : error));
+
   return {
     async write(key, content) {
       const path = join(root, key);
@@ -28,12 +39,23 @@ export function folderStore(root: string): Store {
       await folder.sync();
     },
     async read(key, start, length) {
-      await using file = await open(join(root, key));
+      await using file = await openObject(key);
       const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, start);
-      if (bytesRead < length) throw new Error(`The stored object ${key} is shorter than it was written.`);
+      if (bytesRead < length) throw new MissingObject(key);
       return buffer;
     },
-    stream: (key, start) => createReadStream(join(root, key), { start, highWaterMark: 1 << 18 }),
+    async *stream(key, start) {
+      yield* (await openObject(key)).createReadStream({ start, highWaterMark: 1 << 18 });
+    },
+    async list(folder) {
+      const objects = [];
+      for (const name of existsSync(join(root, folder)) ? await readdir(join(root, folder)) : []) {
+        // An upload's draft is renamed when it ends.
+        const found = await stat(join(root, folder, name)).catch(() => undefined);
+        if (found) objects.push({ key: `${folder}/${name}`, modifiedAt: found.mtime });
+      }
+      return objects;
+    },
     remove: (key) => rm(join(root, key), { recursive: true, force: true }),
   };
 }

@@ -9,6 +9,7 @@ import { execa } from 'execa';
 import type { StackState } from './state.ts';
 
 const START_WITHIN_MS = 120_000;
+const RESTART_TRIES = 10;
 const STOP_WITHIN_MS = 30_000;
 
 export interface StackPlace extends StackState {
@@ -30,10 +31,42 @@ export interface ServerRecipe {
 export interface LocalServer {
   /** Resolves with a description when the process ends. */
   ended: Promise<string>;
-  stop(signal?: NodeJS.Signals): Promise<void>;
+  stop(): Promise<void>;
 }
 
-export async function startServer(dir: string, name: string, recipe: ServerRecipe): Promise<LocalServer> {
+/** Starts the server again whenever it ends, so its `ended` resolves only if that fails. */
+export async function superviseServer(dir: string, name: string, recipe: ServerRecipe): Promise<LocalServer> {
+  let server = await startServer(dir, name, recipe);
+  let stopping = false;
+
+  async function supervise(): Promise<string> {
+    for (let failures = 0; ; ) {
+      const ending = await server.ended;
+      if (stopping) return ending;
+      if (failures === 0) console.error(`${ending}. Starting it again.`);
+      try {
+        server = await startServer(dir, name, recipe);
+        failures = 0;
+        if (stopping) await server.stop();
+      } catch (error) {
+        // A killed Postgres's children take a moment to leave, and it refuses to start until they have.
+        if (++failures === RESTART_TRIES) return (error as Error).message;
+        await sleep(1000);
+      }
+    }
+  }
+
+  const ended = supervise();
+  return {
+    ended,
+    async stop() {
+      stopping = true;
+      await Promise.all([server.stop(), ended]);
+    },
+  };
+}
+
+async function startServer(dir: string, name: string, recipe: ServerRecipe): Promise<LocalServer> {
   const logPath = join(dir, 'logs', `${name}.log`);
   const pidPath = join(dir, `${name}.pid`);
   const log = openSync(logPath, 'a');
@@ -49,8 +82,8 @@ export async function startServer(dir: string, name: string, recipe: ServerRecip
   const ended = once(child, 'exit').then(([code, signal]) => `${name} ended (${signal ?? code}); see ${logPath}`);
   await writeFile(pidPath, `${child.pid}\n${await startTime(Number(child.pid))}`);
 
-  async function stop(signal = recipe.stopSignal ?? 'SIGTERM'): Promise<void> {
-    child.kill(signal);
+  async function stop(): Promise<void> {
+    child.kill(recipe.stopSignal ?? 'SIGTERM');
     const force = setTimeout(() => child.kill('SIGKILL'), STOP_WITHIN_MS);
     await ended;
     clearTimeout(force);

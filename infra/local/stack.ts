@@ -1,6 +1,6 @@
 import { mkdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { type LocalServer, type StackPlace, startServer, stopLeftover } from './server.ts';
+import { type LocalServer, type StackPlace, stopLeftover, superviseServer } from './server.ts';
 import { kafka } from './servers/kafka.ts';
 import { mailpit } from './servers/mailpit.ts';
 import { postgres } from './servers/postgres.ts';
@@ -15,7 +15,7 @@ export interface Stack {
   state: StackState;
   /** The settings that point Fanfare's processes at these servers. */
   env: Record<string, string>;
-  /** Resolves with a description when any server ends. */
+  /** Resolves with a description when a server has ended and can't be started again. */
   broken: Promise<string>;
   stop(): Promise<void>;
 }
@@ -34,7 +34,7 @@ export async function startStack(folder: string): Promise<Stack> {
   const servers: LocalServer[] = [];
   const starts = await Promise.allSettled(
     Object.entries(RECIPES).map(async ([name, recipe]) => {
-      servers.push(await startServer(dir, name, await recipe(place)));
+      servers.push(await superviseServer(dir, name, await recipe(place)));
     }),
   );
 

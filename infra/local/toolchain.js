@@ -20,7 +20,16 @@ function cacheFolder() {
 
 /** Node, Postgres, Redis, Temporal, Mailpit, Java and Maven. Returns their prefix. */
 export function installTools() {
-  return installOnce('tools', 'environment.yml', (folder, recipe) => {
+  return installPrograms('tools', new URL('environment.yml', import.meta.url));
+}
+
+/**
+ * Installs a conda environment file, and returns its prefix.
+ * @param {string} name
+ * @param {URL} recipeUrl
+ */
+export function installPrograms(name, recipeUrl) {
+  return installOnce(name, recipeUrl, (folder, recipe) => {
     const env = { ...process.env, MAMBA_ROOT_PREFIX: join(cacheFolder(), 'mamba') };
     run('micromamba', ['create', '--yes', '--quiet', '--prefix', folder, '--file', recipe], env);
   });
@@ -29,7 +38,7 @@ export function installTools() {
 /** Returns the folder of the broker's jars. */
 export async function installKafka() {
   const env = toolsEnvironment(await installTools());
-  return installOnce('kafka', 'pom.xml', (folder, recipe) => {
+  return installOnce('kafka', new URL('pom.xml', import.meta.url), (folder, recipe) => {
     const trustStore = SYSTEM_TRUST_STORES.find(existsSync);
     const trust = trustStore ? `-Djavax.net.ssl.trustStore=${trustStore}` : '';
     const args = [
@@ -71,11 +80,11 @@ export async function runWithTools(command, args) {
 /**
  * The folder is named for the recipe's content, so a changed recipe installs afresh.
  * @param {string} name
- * @param {string} recipeName
+ * @param {URL} recipeUrl
  * @param {(folder: string, recipe: string) => void} install
  */
-async function installOnce(name, recipeName, install) {
-  const recipe = fileURLToPath(new URL(recipeName, import.meta.url));
+async function installOnce(name, recipeUrl, install) {
+  const recipe = fileURLToPath(recipeUrl);
   const digest = createHash('sha256').update(readFileSync(recipe)).digest('hex');
   const folder = join(cacheFolder(), `${name}-${digest.slice(0, 10)}`);
   const done = join(folder, '.installed');

@@ -1,4 +1,4 @@
-import { bigint, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import { bigint, boolean, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
 import { channels, taskStates } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
 
@@ -11,6 +11,7 @@ export const plans = pgTable('plans', {
   sendAt: time().notNull(),
   startBy: time().notNull(),
   fileId: text(),
+  audienceDueAt: time(),
   begunAt: time(),
   replacedAt: time(),
   createdAt: timeOfInsert(),
@@ -36,6 +37,13 @@ export const tasks = pgTable('tasks', {
   audience: integer(),
   startedAt: time(),
   closedAt: time(),
+  changedAt: timeOfInsert(),
+  shardedAt: time(),
+  progress: integer().notNull().default(0),
+  progressAt: time(),
+  stall: text(),
+  inDoubt: boolean().notNull().default(false),
+  purgedAt: time(),
 });
 export type TaskRow = typeof tasks.$inferSelect;
 

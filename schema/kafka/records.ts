@@ -43,3 +43,13 @@ export interface OutcomeRecord {
   at: string;
   settlements: Settlement[];
 }
+
+/** A record of the suppressions topic. */
+export interface SuppressionRecord {
+  tenantId: string;
+  channel: Channel;
+  addresses: string[];
+  /** Null where the suppressions were lifted. */
+  reason: 'opted-out' | 'hard-bounce' | null;
+  at: string;
+}

@@ -1,4 +1,5 @@
 export interface Topic {
+  /** Without the installation's prefix. */
   name: string;
   partitions: number;
   retentionMs: number;
@@ -16,9 +17,12 @@ export const LANE_PARTITIONS = 6;
 
 /** A lane's consumer group has the topic's name. The ledger feeds again what the topic loses. */
 export function laneTopic({ tenantId, providerId }: Lane): Topic {
-  return { name: `fanfare.bulk.${tenantId}.${providerId}`, partitions: LANE_PARTITIONS, retentionMs: HOUR_MS };
+  return { name: `bulk.${tenantId}.${providerId}`, partitions: LANE_PARTITIONS, retentionMs: HOUR_MS };
 }
 
-export const detailsTopic: Topic = { name: 'fanfare.details', partitions: 6, retentionMs: 72 * HOUR_MS };
+export const detailsTopic: Topic = { name: 'details', partitions: 6, retentionMs: 72 * HOUR_MS };
 
-export const RECORDER_GROUP = 'fanfare.recorder';
+/** One partition, and kept for longer than a backup should be old. */
+export const suppressionsTopic: Topic = { name: 'suppressions', partitions: 1, retentionMs: 90 * 24 * HOUR_MS };
+
+export const RECORDER_GROUP = 'recorder';

@@ -27,7 +27,7 @@ export const approvalOperations = {
       state: z
         .enum([...approvalStates, 'all'])
         .default('pending')
-        .describe('pending, approved, rejected, withdrawn or all'),
+        .describe('pending, approved, rejected, withdrawn, expired or all'),
       ...page,
     }),
     output: z.array(approval),
@@ -39,7 +39,7 @@ export const approvalOperations = {
     summary: 'Show an approval with exactly what it covers',
     role: 'viewer',
     input: z.strictObject({ id }),
-    output: approval.extend({ spec, audienceRows: z.int(), templates: z.array(spec) }),
+    output: approval.extend({ spec, audienceRows: z.int(), warnings: z.array(z.string()), templates: z.array(spec) }),
     command: { name: 'approvals show' },
   }),
   'approvals.approve': operation({

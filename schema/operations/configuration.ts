@@ -14,7 +14,7 @@ export type Change = z.output<typeof change>;
 
 const applied = z.object({
   changes: z.array(change),
-  approvals: z.array(z.object({ id, rule: z.string(), version: z.int() })),
+  approvals: z.array(z.object({ id, rule: z.string(), version: z.int(), warnings: z.array(z.string()) })),
 });
 export type Applied = z.output<typeof applied>;
 

@@ -4,6 +4,7 @@ import { configurationOperations } from './configuration.ts';
 import { fileOperations } from './files.ts';
 import { memberOperations } from './members.ts';
 import { messageOperations } from './messages.ts';
+import { platformOperations } from './platform.ts';
 import { suppressionOperations } from './suppressions.ts';
 import { taskOperations } from './tasks.ts';
 
@@ -16,6 +17,7 @@ export const operations = {
   ...messageOperations,
   ...suppressionOperations,
   ...memberOperations,
+  ...platformOperations,
 };
 
 export type Operations = typeof operations;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Control, outcomes, taskStates } from '../words.ts';
 import { channel } from './kinds.ts';
-import { id, name, operation, page, timestamp } from './operation.ts';
+import { id, name, operation, page, text, timestamp } from './operation.ts';
 
 const count = z.int();
 
@@ -18,6 +18,7 @@ const task = z.object({
   sendBy: timestamp,
   closedAt: timestamp.nullable().describe('when it had ended and every row had its outcome recorded'),
   counts: z.object({ audience: count, sent: count, skipped: count, failed: count, unknown: count, pending: count }),
+  warnings: z.array(z.string()).describe('that it has stalled, or will not finish in time'),
   reasons: z.array(z.object({ outcome: z.enum(outcomes), reason: z.string(), count })),
 });
 export type Task = z.output<typeof task>;
@@ -35,6 +36,7 @@ const columns = [
   'state',
   'sendAt',
   ...Object.keys(task.shape.counts.shape).map((key) => `counts.${key}`),
+  'warnings',
 ];
 
 function control(action: Control, summary: string) {
@@ -75,6 +77,26 @@ export const taskOperations = {
   'tasks.pause': control('pause', 'Pause a task; only messages already claimed still leave'),
   'tasks.resume': control('resume', 'Resume a paused task'),
   'tasks.stop': control('stop', 'Stop a task for good; its open rows are skipped'),
+  'tasks.retry': operation({
+    method: 'post',
+    path: '/tasks/{id}/retry',
+    summary: "Send a completed task's failed rows again",
+    role: 'editor',
+    input: z.strictObject({ id }),
+    output: taskInFull.extend({ reopened: count }),
+    audited: ['reopened'],
+    command: { name: 'tasks retry', columns },
+  }),
+  'tasks.resendUnknown': operation({
+    method: 'post',
+    path: '/tasks/{id}/resend-unknown',
+    summary: "Send a completed task's unknown rows again; some of those people may get it twice",
+    role: 'admin',
+    input: z.strictObject({ id, reason: text(2000).describe('why the risk is worth it, for the audit log') }),
+    output: taskInFull.extend({ reopened: count }),
+    audited: ['reopened', 'reason'],
+    command: { name: 'tasks resend-unknown', columns },
+  }),
   'rules.run': operation({
     method: 'post',
     path: '/rules/{name}/run',

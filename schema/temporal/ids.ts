@@ -14,10 +14,17 @@ const builders: { [Name in keyof Workflows]: (ref: Workflows[Name]) => string } 
   task: (ref) => `task/${planId(ref)}/${ref.channel}`,
   shard: (ref) => `shard/${planId(ref)}/${ref.channel}/${ref.shard}`,
   sweep: () => 'sweep',
+  retention: () => 'retention',
 };
 
 export function workflowId<Name extends keyof Workflows>(name: Name, ref: Workflows[Name]): string {
   return builders[name](ref);
+}
+
+/** Reads a task workflow's id. */
+export function occurrenceOf(id: string): Pick<PlanRef, 'tenant' | 'rule' | 'occurrence'> {
+  const [, tenant = '', rule = '', occurrence = ''] = id.split(/[/~]/);
+  return { tenant, rule, occurrence };
 }
 
 export interface Keyword {

@@ -37,6 +37,7 @@ export interface Workflows {
   task: TaskRef;
   shard: ShardRef;
   sweep: Record<string, never>;
+  retention: Record<string, never>;
 }
 
 /**

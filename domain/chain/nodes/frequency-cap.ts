@@ -58,7 +58,8 @@ function scriptArguments({ job, batchId, startedAt }: Pass, messages: Message[])
 
 /** At most so many messages per tenant, address, channel and UTC day. */
 export const frequencyCap: ChainNode = {
-  name: 'frequency cap',
+  name: 'frequency-cap',
+  optional: true,
   whenDown: 'defer',
   async run(pass, messages) {
     const { redis, settings } = pass.platform;

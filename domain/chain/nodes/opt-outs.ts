@@ -3,6 +3,7 @@ import { type ChainNode, verdictsOf } from '../node.ts';
 
 export const optOuts: ChainNode = {
   name: 'opt-outs',
+  optional: false,
   whenDown: 'defer',
   async run({ platform, job }, messages) {
     const addresses = messages.map(({ address }) => address);

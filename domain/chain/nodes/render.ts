@@ -9,6 +9,7 @@ const MAX_BUSY_MS = 10;
 
 export const render: ChainNode = {
   name: 'render',
+  optional: false,
   whenDown: 'defer',
   async run(pass, messages) {
     const verdicts = new Map<Message, NodeVerdict>();

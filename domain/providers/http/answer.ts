@@ -39,7 +39,7 @@ function sortStatus({ status, retryAfter, body }: Answer): Failure {
   const detail = `HTTP ${status} ${body.slice(0, 4000)}`.trim();
   const waitMs = readRetryAfter(retryAfter);
   if (status === 429 || (status === 503 && waitMs !== undefined)) return { kind: 'throttle', detail, waitMs };
-  if (status === 503) return { kind: 'retry', detail };
+  if (status === 503) return { kind: 'retry', detail, outage: true };
   // Wrong credentials or a moved URL would fail every message alike.
   if ([301, 307, 308, 401].includes(status)) return { kind: 'account', detail };
   return { kind: status >= 400 && status < 500 ? 'final' : 'doubt', detail };

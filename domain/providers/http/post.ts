@@ -46,7 +46,7 @@ export function post(
           if (head && head.status >= 300) resolve({ ...head, body: '' });
           else
             resolve({
-              kind: timer ? 'doubt' : 'retry',
+              ...(timer ? { kind: 'doubt' } : { kind: 'retry', outage: true }),
               detail: error.message || String((error as NodeJS.ErrnoException).code),
             });
         },

@@ -5,7 +5,7 @@ import type { Socket } from 'node:net';
 import SMTPConnection from 'nodemailer/lib/smtp-connection';
 import type { Failure, SendResult } from '../provider.ts';
 import type { Mail } from './mime.ts';
-import { type Step, sortReply } from './replies.ts';
+import { broken, type Step, sortReply } from './replies.ts';
 
 const MAX_REPLY_LENGTH = 65_536;
 const QUEUE_ID = /(?:queued as|\bid=) ?([\w.-]+)/i;
@@ -37,7 +37,9 @@ export async function openWire({ connection: options, login, timeoutMs }: WireOp
     connection.close();
     const { response, message } = error as Error & { response?: string };
     if (response) return sortReply('connect', response);
-    return { kind: /certificate|wrong version number/i.test(message) ? 'account' : 'retry', detail: message };
+    return /certificate|wrong version number/i.test(message)
+      ? { kind: 'account', detail: message }
+      : broken('connect', message);
   }
   const { _socket: socket, _supportedExtensions: extensions } = connection as unknown as Opened;
   return new Wire(socket, extensions, timeoutMs);
@@ -88,7 +90,7 @@ export class Wire {
       const reply = replies[index];
       if (!reply?.startsWith(step === 'DATA' ? '354' : '25')) return this.#abandon(step, reply, replies);
     }
-    if (this.#broken) return { kind: 'retry', detail: this.#broken };
+    if (this.#broken) return broken('DATA', this.#broken);
 
     const [reply] = await this.#ask(`${source}.\r\n`, 1);
     if (reply?.startsWith('2')) return { kind: 'sent', providerId: QUEUE_ID.exec(reply)?.[1] };
@@ -105,7 +107,7 @@ export class Wire {
   async #abandon(step: Step, reply: string | undefined, replies: string[]): Promise<Failure> {
     this.wornOut =
       step === 'MAIL' && this.#transactions > 1 && (reply?.startsWith('421') ?? this.#broken !== this.#silence);
-    if (reply === undefined) return { kind: step === 'message' ? 'doubt' : 'retry', detail: String(this.#broken) };
+    if (reply === undefined) return broken(step, String(this.#broken));
     // A server that said 354 to a refused envelope would read the next command as a message.
     const inStep = /^[45]/.test(reply) && !reply.startsWith('421') && !replies[2]?.startsWith('3');
     if (!inStep || !(await this.#ask('RSET\r\n', 1))[0]?.startsWith('2')) this.#break('abandoned');

@@ -1,0 +1,91 @@
+import type { Lease } from '../ledger/lease.ts';
+import { OUT_OF_ATTEMPTS } from '../messages/dead-letters.ts';
+import type { Failure, SendResult } from '../providers/provider.ts';
+import { suppress } from '../suppressions/suppressions.ts';
+import { pauseItself } from '../tasks/control.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import type { FailureWatch } from './failure-watch.ts';
+import type { Message, Pass } from './node.ts';
+
+const HOLD_MS = { min: 100, max: 3_600_000 };
+const REASONS = { retry: OUT_OF_ATTEMPTS, doubt: 'no-answer', final: 'rejected', 'bad-address': 'bad-address' };
+
+/** Enters a provider's answers in one batch's lease, and acts on what they say of the account. */
+export class Results {
+  readonly #pass: Pass;
+  readonly #lease: Lease;
+  readonly #dispatcher: Dispatcher;
+  readonly #watch: FailureWatch;
+  readonly #badAddresses: string[] = [];
+  #pausing?: Promise<void>;
+
+  constructor(pass: Pass, lease: Lease, dispatcher: Dispatcher, watch: FailureWatch) {
+    this.#pass = pass;
+    this.#lease = lease;
+    this.#dispatcher = dispatcher;
+    this.#watch = watch;
+  }
+
+  /** A request that is `stale` was in flight when an outage began: one blip shouldn't pause a task. */
+  enter(messages: Message[], results: SendResult[], stale: boolean): void {
+    let [sent, failed, lastFailure] = [0, 0, ''];
+    for (let at = 0; at < messages.length; at++) {
+      const message = messages[at] as Message;
+      const result = results[at] as SendResult;
+      if (result.kind === 'sent') {
+        this.#lease.rows.countAttempt(message.index);
+        this.#lease.settle(message, { outcome: 'sent', providerId: result.providerId });
+        sent++;
+      } else if (this.#enterFailure(message, result)) {
+        failed++;
+        lastFailure = result.detail;
+      }
+    }
+    if (!stale && this.#watch.add(failed, sent + failed) && failed > 0) this.#pause('fails most sends', lastFailure);
+  }
+
+  /** Before the lease is released. */
+  async finish(): Promise<void> {
+    const { platform, job } = this.#pass;
+    await this.#pausing;
+    if (this.#badAddresses.length > 0) await suppress(platform.db, job, this.#badAddresses, 'hard-bounce');
+  }
+
+  /** True if the row has its outcome. */
+  #enterFailure(message: Message, failure: Failure): boolean {
+    const { rows } = this.#lease;
+    const { index } = message;
+    const delays = this.#pass.platform.settings.FANFARE_RETRY_DELAYS;
+    if (failure.kind === 'throttle' || failure.kind === 'account') {
+      // Neither is the message's fault, so it keeps its attempts and the whole provider waits.
+      const waitMs = failure.kind === 'throttle' ? (failure.waitMs ?? delays[0] ?? 0) : 0;
+      const holdMs = Math.min(HOLD_MS.max, Math.max(HOLD_MS.min, waitMs));
+      rows.backOff(index, Date.now(), holdMs);
+      this.#dispatcher.hold(Date.now() + holdMs);
+      if (failure.kind === 'account') this.#pause('needs attention', failure.detail);
+      return false;
+    }
+
+    const { kind, detail } = failure;
+    rows.countAttempt(index);
+    if (kind === 'doubt') rows.doubt(index);
+    if (kind === 'bad-address') this.#badAddresses.push(message.address);
+    const delay = delays[rows.attempts(index) - 1];
+    if (delay !== undefined && (kind === 'retry' || (kind === 'doubt' && this.#dispatcher.account.spec.idempotent))) {
+      rows.reopen(index, Date.now() + delay);
+      return false;
+    }
+    this.#lease.settle(message, { outcome: 'failed', reason: REASONS[kind], detail });
+    return true;
+  }
+
+  /** So that a wrong password or a barred template doesn't burn an audience. */
+  #pause(fault: string, detail: string): void {
+    const { platform, job } = this.#pass;
+    this.#pausing ??= pauseItself(
+      platform,
+      job.taskId,
+      `the provider ${this.#dispatcher.account.name} ${fault}: ${detail}`,
+    );
+  }
+}

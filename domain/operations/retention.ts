@@ -1,0 +1,140 @@
+// Deletes what has outlived its limit. Suppressions, what is in force, and all that an unfinished
+// task needs are never touched.
+import { ScheduleAlreadyRunning } from '@temporalio/client';
+import { and, eq, isNull, lt, type SQL, sql } from 'drizzle-orm';
+import type { Platform } from '../../infra/platform.ts';
+import { tenants } from '../../schema/db/access.ts';
+import { files } from '../../schema/db/configuration.ts';
+import { tasks } from '../../schema/db/tasks.ts';
+import { startOptions } from '../../schema/temporal/ids.ts';
+import { retentionEvery, taskQueue } from '../../temporal.config.ts';
+
+export async function scheduleRetention({ temporal }: Platform): Promise<void> {
+  const start = startOptions('retention', {});
+  const action = { type: 'startWorkflow', workflowType: 'retention', taskQueue, ...start } as const;
+  try {
+    await temporal.client.schedule.create({
+      scheduleId: start.workflowId,
+      spec: { intervals: [{ every: retentionEvery }] },
+      action,
+    });
+  } catch (error) {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+  }
+}
+
+export async function enforceRetention(platform: Platform, beat: () => void): Promise<void> {
+  const { settings } = platform;
+  const ago = (milliseconds: number): Date => new Date(Date.now() - milliseconds);
+  const messagesBefore = ago(settings.FANFARE_KEEP_MESSAGES);
+  await purgeTasks(platform, messagesBefore, beat);
+  await dropDetails(platform, messagesBefore);
+  for (const statement of deletions(messagesBefore, ago(settings.FANFARE_KEEP_HISTORY))) {
+    beat();
+    await platform.db.transaction(async (tx) => {
+      await tx.execute(sql`set local fanfare.retention = 'on'`);
+      await tx.execute(statement);
+    });
+  }
+  await removeFiles(platform, messagesBefore, ago(settings.FANFARE_KEEP_UPLOADS), beat);
+}
+
+/** A task keeps its counts and transitions, and loses its rows. */
+async function purgeTasks({ db, store }: Platform, before: Date, beat: () => void): Promise<void> {
+  // The condition is checked again under the row's lock, so a task that a retry has just opened is left.
+  await db
+    .update(tasks)
+    .set({ purgedAt: new Date() })
+    .where(and(lt(tasks.closedAt, before), isNull(tasks.purgedAt)));
+  const purged = await db.execute<{ id: string; tenant_id: string }>(sql`
+    select id, tenant_id from tasks t where purged_at is not null and shards is not null`);
+  for (const { id, tenant_id: tenantId } of purged.rows) {
+    beat();
+    await store.remove(`${tenantId}/tasks/${id}`);
+    for (const table of ['batches', 'shards', 'parts'])
+      await db.execute(sql`delete from ${sql.identifier(table)} where task_id = ${id}`);
+    await db.update(tasks).set({ shards: null }).where(eq(tasks.id, id));
+  }
+}
+
+/** A day's details stay while any task that could have written to it has its rows. */
+async function dropDetails({ db }: Platform, before: Date): Promise<void> {
+  const { rows } = await db.execute<{ name: string }>(sql`
+    select tablename as name from pg_tables
+    where schemaname = current_schema and tablename ~ '^message_details_[0-9]{8}$'
+      and right(tablename, 8) < to_char(
+        least(${before}::timestamptz, (select min(sharded_at) from tasks where purged_at is null)) at time zone 'UTC', 'YYYYMMDD')`);
+  for (const { name } of rows) {
+    await db.transaction(async (tx) => {
+      // The recorder would queue behind a drop that waits for a long export.
+      await tx.execute(sql`set local lock_timeout = '1s'`);
+      await tx.execute(sql`drop table ${sql.identifier(name)}`);
+    });
+  }
+}
+
+function deletions(messagesBefore: Date, historyBefore: Date): SQL[] {
+  const oldTasks = sql`select id from tasks where closed_at < ${historyBefore} and purged_at is not null and shards is null`;
+  const unusedVersions = sql`
+    select v.id from versions v join definitions d on d.id = v.definition_id
+    where v.created_at < ${historyBefore} and v.version <> d.version and v.version is distinct from d.approved_version
+      and v.id not in (select version_id from plans) and v.id not in (${pinnedBy(sql`true`)})`;
+  return [
+    sql`delete from dead_letters where at < ${messagesBefore}`,
+    sql`delete from audit_log where at < ${historyBefore}`,
+    sql`delete from tokens where member_id in (select id from members where removed_at is not null)`,
+    sql`delete from doubted_occurrences where created_at < ${historyBefore} and occurrence <> 'once'`,
+    sql`with counts as (delete from task_counts where task_id in (${oldTasks})),
+          transitions as (delete from task_transitions where task_id in (${oldTasks}))
+        delete from tasks where id in (${oldTasks})`,
+    // A rule's one occurrence, and its latest, are what keep it from being sent again.
+    sql`delete from plans p
+        where not exists (select from tasks where plan_id = p.id)
+          and (replaced_at is not null or occurrence like 'run-%' or (occurrence <> 'once' and exists (
+            select from plans later
+            where later.rule_id = p.rule_id and later.send_at > p.send_at and later.send_at < now()
+              and later.replaced_at is null and later.occurrence not like 'run-%')))`,
+    sql`with gone as (delete from approvals where version_id in (${unusedVersions}))
+        delete from versions where id in (${unusedVersions})`,
+  ];
+}
+
+/** The ids of the versions that these versions of rules pin. */
+function pinnedBy(rules: SQL): SQL {
+  return sql`
+    select (pinned #>> '{}')::uuid
+    from versions r, jsonb_path_query(r.pins, 'strict $.** ? (@.type() == "string" && @ like_regex "^[0-9a-f-]{36}$")') pinned
+    where r.pins is not null and ${rules}`;
+}
+
+async function removeFiles(
+  { db, store }: Platform,
+  usedBefore: Date,
+  uploadedBefore: Date,
+  beat: () => void,
+): Promise<void> {
+  const inForce = (alias: string): SQL =>
+    sql.raw(`exists (
+    select from definitions d
+    where d.id = ${alias}.definition_id and d.deleted_at is null and ${alias}.version in (d.version, d.approved_version))`);
+  const live = sql`(${inForce('r')} or r.id in (
+    select p.version_id from plans p join tasks t on t.plan_id = p.id where t.purged_at is null))`;
+  await db.execute(sql`
+    delete from files f
+    where f.created_at < ${uploadedBefore} and not exists (
+      select from versions a
+      where a.tenant_id = f.tenant_id and a.spec ->> 'file' = f.id
+        and (a.created_at >= ${usedBefore} or ${inForce('a')} or a.id in (${pinnedBy(live)})))`);
+
+  // By listing, so that what a killed upload left behind goes too.
+  for (const { id } of await db.select({ id: tenants.id }).from(tenants)) {
+    const stored = await store.list(`${id}/files`);
+    const known = new Set(
+      (await db.select({ key: files.key }).from(files).where(eq(files.tenantId, id))).map(({ key }) => key),
+    );
+    for (const { key, modifiedAt } of stored) {
+      beat();
+      if (!known.has(key) && modifiedAt < uploadedBefore) await store.remove(key);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+// Each change to suppressions is copied to Kafka, so that restoring Postgres can't undo an opt-out.
+import { inArray } from 'drizzle-orm';
+import type { Platform } from '../../infra/platform.ts';
+import { tenants } from '../../schema/db/access.ts';
+import { suppressionEvents } from '../../schema/db/operations.ts';
+import type { SuppressionRecord } from '../../schema/kafka/records.ts';
+import { suppressionsTopic } from '../../schema/kafka/topics.ts';
+import { suppress } from './suppressions.ts';
+
+const EVENTS_AT_ONCE = 200;
+
+/** Returns how many it published. */
+export async function relaySuppressions({ db, kafka, tracing }: Platform): Promise<number> {
+  const events = await db.select().from(suppressionEvents).orderBy(suppressionEvents.id).limit(EVENTS_AT_ONCE);
+  if (events.length === 0) return 0;
+  const { traceparent, end } = tracing.start('publish suppressions', { 'fanfare.events': events.length });
+  const records = events.map(({ record }) => ({ value: record, headers: { traceparent } }));
+  await kafka.publish(suppressionsTopic, records).finally(end);
+  await db.delete(suppressionEvents).where(
+    inArray(
+      suppressionEvents.id,
+      events.map(({ id }) => id),
+    ),
+  );
+  return events.length;
+}
+
+/** Adds each suppression that wasn't lifted later, and returns how many were missing. It never lifts one. */
+export async function replaySuppressions(platform: Platform): Promise<number> {
+  const { db, kafka } = platform;
+  while ((await relaySuppressions(platform)) > 0);
+  const known = new Set((await db.select({ id: tenants.id }).from(tenants)).map(({ id }) => id));
+  const records: SuppressionRecord[] = [];
+  await kafka.readAll(suppressionsTopic, ({ value }) => records.push(JSON.parse(value.toString())));
+
+  const liftedAt = new Map<string, string>();
+  const name = ({ tenantId, channel }: SuppressionRecord, address: string): string =>
+    `${tenantId} ${channel} ${address}`;
+  records.sort((a, b) => a.at.localeCompare(b.at));
+  for (const record of records.filter(({ reason }) => reason === null)) {
+    for (const address of record.addresses) liftedAt.set(name(record, address), record.at);
+  }
+
+  let added = 0;
+  for (const record of records) {
+    if (record.reason === null || !known.has(record.tenantId)) continue;
+    const standing = record.addresses.filter((address) => (liftedAt.get(name(record, address)) ?? '') <= record.at);
+    added += await suppress(db, record, standing, record.reason);
+  }
+  return added;
+}

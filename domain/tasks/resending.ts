@@ -1,0 +1,65 @@
+import { and, eq, gt, sql } from 'drizzle-orm';
+import { one } from '../../infra/clients/postgres.ts';
+import { batches, taskCounts } from '../../schema/db/ledger.ts';
+import { deadLetters } from '../../schema/db/operations.ts';
+import { tasks } from '../../schema/db/tasks.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Call } from '../access/call.ts';
+import { RowStates } from '../ledger/row-states.ts';
+import { taskRefs } from './refs.ts';
+import { lockTask, transition } from './transitions.ts';
+
+const BATCHES_PER_QUERY = 2000;
+
+/**
+ * Opens a completed task's rows of one outcome again, and returns how many. Such a task has no
+ * lease held and no outcome unrecorded, so the ledger and the counters can change together.
+ */
+export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 'unknown'): Promise<number> {
+  const { db, member } = call;
+  const task = await lockTask(db, taskId);
+  if (task.state !== 'completed')
+    throw new Refusal('conflict', `Only a completed task can send again, and this one is ${task.state}.`);
+  if (task.sendBy <= new Date()) {
+    throw new Refusal(
+      'conflict',
+      `The task had to be sent by ${task.sendBy.toISOString()}, so its messages are stale.`,
+    );
+  }
+
+  let rows = 0;
+  for (let after = 0; ; ) {
+    const page = await db
+      .select({ id: batches.id, states: batches.states })
+      .from(batches)
+      .where(and(eq(batches.taskId, taskId), gt(batches.id, after)))
+      .orderBy(batches.id)
+      .limit(BATCHES_PER_QUERY);
+    if (page.length === 0) break;
+    after = page.at(-1)?.id as number;
+    const changed = page.filter(({ states }) => {
+      const reopened = new RowStates(states, {}).startOver(outcome);
+      rows += reopened;
+      return reopened > 0;
+    });
+    await db.execute(sql`
+      update batches b set states = c.states, due_at = now(), fence = fence + 1, lease_until = null, fed_until = null
+      from unnest(${sql.param(changed.map(({ id }) => id))}::bigint[], ${sql.param(changed.map(({ states }) => states))}::bytea[]) c(id, states)
+      where b.id = c.id`);
+  }
+  if (rows === 0) throw new Refusal('conflict', `The task has no ${outcome} rows.`);
+
+  await db.delete(taskCounts).where(and(eq(taskCounts.taskId, taskId), eq(taskCounts.outcome, outcome)));
+  if (outcome === 'failed') await db.delete(deadLetters).where(eq(deadLetters.taskId, taskId));
+  const { purgedAt } = await transition(
+    db,
+    task,
+    'sending',
+    { cause: `${rows} ${outcome} rows are sent again`, actor: member.name },
+    { inDoubt: false },
+  );
+  if (purgedAt) throw new Refusal('conflict', "The task's messages were deleted for their age.");
+  const ref = await one(taskRefs(db, eq(tasks.id, taskId)));
+  call.afterCommit(({ temporal }) => temporal.start('task', ref));
+  return rows;
+}

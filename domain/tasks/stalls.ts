@@ -1,0 +1,49 @@
+import { eq, sql } from 'drizzle-orm';
+import { type Db, interval } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
+import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
+import { hasEnded } from '../../schema/words.ts';
+
+type Signs = {
+  accounted: number;
+  /** Not all of its open rows are waiting for their time. */
+  has_work: boolean;
+  held: string | null;
+  pipeline_runs: boolean;
+  recorder_lags: boolean;
+  batches_taken: boolean;
+};
+
+/** Notes on the task why it makes no progress, or that it does again. Returns that cause. */
+export async function watchForStall({ db, settings, log }: Platform, task: TaskRow): Promise<string | null> {
+  if (task.closedAt || !(task.state === 'sending' || hasEnded(task.state))) return null;
+  const signs = await readSigns(db, task, settings.FANFARE_LEASE);
+  const idle = signs.accounted === task.progress && signs.has_work;
+  const progressAt = (idle && task.progressAt) || new Date();
+  const stalled = Date.now() - progressAt.getTime() >= settings.FANFARE_STALL_AFTER;
+  const stall = stalled ? `no progress since ${progressAt.toISOString()}: ${diagnose(signs)}` : null;
+
+  await db.update(tasks).set({ progress: signs.accounted, progressAt, stall }).where(eq(tasks.id, task.id));
+  if (stall && stall !== task.stall) log.error({ task: task.id }, `A task has made ${stall}`);
+  return stall;
+}
+
+function diagnose({ held, pipeline_runs, recorder_lags, batches_taken }: Signs): string {
+  if (held) return `the platform operator holds the node ${held}`;
+  if (!pipeline_runs) return 'no process runs the pipeline role';
+  if (recorder_lags) return 'outcomes are not being recorded; check the recorder role and Kafka';
+  if (!batches_taken) return "its batches don't reach a pipeline; check Kafka and the object store";
+  return "its provider takes nothing, or Redis is down; see the pipeline's log";
+}
+
+async function readSigns(db: Db, { id, state }: TaskRow, leaseMs: number): Promise<Signs> {
+  const { rows } = await db.execute<Signs>(sql`
+    select
+      (select coalesce(sum(count), 0)::int from task_counts where task_id = ${id}) as accounted,
+      ${state !== 'sending'} or coalesce((select min(due_at) <= now() from batches where task_id = ${id} and due_at is not null), true) as has_work,
+      (select min(node) from node_switches where mode = 'held') as held,
+      exists (select from pipelines where seen_at > now() - ${interval(leaseMs)}::interval) as pipeline_runs,
+      exists (select from outcomes o join batches b on b.id = o.batch_id where b.task_id = ${id}) as recorder_lags,
+      exists (select from batches where task_id = ${id} and fed_until is not null and lease_until > now()) as batches_taken`);
+  return rows[0] as Signs;
+}

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { id, name, operation, page, timestamp } from './operation.ts';
+
+const node = z.object({ name, optional: z.boolean(), mode: z.enum(['running', 'bypassed', 'held']) });
+export type NodeStatus = z.output<typeof node>;
+
+function switchNode(verb: string, summary: string) {
+  return operation({
+    method: 'post',
+    path: `/nodes/{name}/${verb}`,
+    summary,
+    role: 'operator',
+    input: z.strictObject({ name }),
+    output: z.array(node),
+    command: { name: `nodes ${verb}` },
+  });
+}
+
+export const platformOperations = {
+  'nodes.list': operation({
+    method: 'get',
+    path: '/nodes',
+    summary: 'List the nodes of the chain, in order',
+    role: 'viewer',
+    input: z.strictObject({}),
+    output: z.array(node),
+    command: { name: 'nodes list' },
+  }),
+  'nodes.bypass': switchNode('bypass', 'Let all messages pass an optional node unchecked'),
+  'nodes.hold': switchNode('hold', "Make all tenants' messages wait before a node"),
+  'nodes.release': switchNode('release', 'Run a node as usual again'),
+  'deadLetters.list': operation({
+    method: 'get',
+    path: '/dead-letters',
+    summary: "List rows that ran out of attempts and records that can't be read, newest first",
+    role: 'viewer',
+    input: z.strictObject({ task: id.optional().describe('only those of this task'), ...page }),
+    output: z.array(
+      z.object({
+        at: timestamp,
+        task: id.nullable(),
+        line: z.int().nullable(),
+        address: z.string().nullable(),
+        topic: z.string().nullable(),
+        cause: z.string(),
+      }),
+    ),
+    command: { name: 'dead-letters list' },
+  }),
+};
