@@ -8,9 +8,9 @@ import { enforceRetention } from '../domain/operations/retention.ts';
 import { ensurePlans } from '../domain/plans/plans.ts';
 import { preparePlan } from '../domain/plans/preparation.ts';
 import { sweep } from '../domain/plans/sweep.ts';
-import { controlTask, pauseItself } from '../domain/tasks/control.ts';
+import { controlTask } from '../domain/tasks/control.ts';
+import { actIfFileIsLost } from '../domain/tasks/lost-files.ts';
 import { advanceTask } from '../domain/tasks/progress.ts';
-import { MissingObject } from '../infra/clients/store.ts';
 import type { Platform } from '../infra/platform.ts';
 import type { PlanRef } from '../schema/temporal/workflows.ts';
 import type { Control } from '../schema/words.ts';
@@ -28,7 +28,7 @@ export function createActivities(platform: Platform) {
   const { db, settings } = platform;
   /** Temporal goes on retrying, so restoring the file and resuming is enough. */
   const pauseIfLost = (taskId: string) => async (error: unknown) => {
-    if (error instanceof MissingObject) await pauseItself(platform, taskId, error.message);
+    await actIfFileIsLost(platform, taskId, error);
     throw error;
   };
 

@@ -30,11 +30,14 @@ export interface Platform extends Postgres {
 
 export async function openPlatform(settings: Settings, name: string): Promise<Platform> {
   const log = pino({ name, level: settings.FANFARE_LOG_LEVEL, serializers: { err: describeError } }, process.stderr);
+  const application_name = `fanfare ${name}`;
   const postgres = connectPostgres(settings.DATABASE_URL, {
+    application_name,
     query_timeout: QUERY_TIMEOUT_MS,
     statement_timeout: QUERY_TIMEOUT_MS,
   });
   const reports = connectPostgres(settings.DATABASE_URL, {
+    application_name,
     max: 4,
     statement_timeout: settings.FANFARE_REPORT_TIMEOUT,
   });

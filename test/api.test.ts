@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import * as access from '../schema/db/access.ts';
 import * as configuration from '../schema/db/configuration.ts';
 import * as ledger from '../schema/db/ledger.ts';
+import * as running from '../schema/db/operations.ts';
 import * as tasks from '../schema/db/tasks.ts';
 import { operations } from '../schema/operations/index.ts';
 import { csvOf, phone, phones, useFanfare } from './support/fanfare.ts';
@@ -12,7 +13,7 @@ import { startGateway } from './support/vendors.ts';
 
 const fanfare = useFanfare();
 const { FANFARE_URL } = fanfare.env;
-const query = async (text, ...values) => (await fanfare.platform.pool.query(text, values)).rows;
+const { query } = fanfare;
 const csv = csvOf('phone', phones(1));
 
 test('it says when it is ready', async () => {
@@ -48,14 +49,17 @@ test('a tenant sees and controls nothing of another', async () => {
   const [approval] = (await owner.apply({ ...options, rule: 'next' })).approvals;
   await owner.api('suppressions.add', { channel: 'sms', addresses: [phone(9)] });
 
-  for (const list of Object.keys(operations).filter((name) => name.endsWith('.list') && name !== 'members.list')) {
+  for (const list of Object.keys(operations).filter(
+    (name) => name.endsWith('.list') && !/^(members|nodes|deadLetters)/.test(name),
+  )) {
     expect(await stranger.api(list, {}), list).toEqual([]);
   }
   expect(await stranger.api('messages.find', { address: phone(0) })).toEqual([]);
   const calls = [
-    ...['get', 'pause', 'resume', 'stop'].map((verb) => [`tasks.${verb}`, { id }]),
+    ...['get', 'pause', 'resume', 'stop', 'retry'].map((verb) => [`tasks.${verb}`, { id }]),
     ...['get', 'approve'].map((verb) => [`approvals.${verb}`, { id: approval.id }]),
     ...['get', 'run', 'delete'].map((verb) => [`rules.${verb}`, { name: 'sale' }]),
+    ['tasks.resendUnknown', { id, reason: 'Mine' }],
     ['messages.export', { task: id }],
   ];
   for (const [name, input] of calls)
@@ -130,7 +134,9 @@ test("what a rule uses can't be deleted", async () => {
 });
 
 test('the typed tables agree with the migrations', async () => {
-  const tables = [access, configuration, ledger, tasks].flatMap(Object.values).filter((value) => is(value, PgTable));
+  const tables = [access, configuration, ledger, running, tasks]
+    .flatMap(Object.values)
+    .filter((value) => is(value, PgTable));
   const typed = tables.flatMap((table) =>
     Object.values(getTableColumns(table)).map((column) =>
       [getTableName(table), toSnakeCase(column.name), column.getSQLType(), column.notNull].join(' '),

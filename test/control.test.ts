@@ -20,7 +20,7 @@ async function startSlowTask(rows, fields = {}) {
 /** Once no batch is held, nothing is claimed and nothing more can leave. */
 function untilQuiet(id) {
   const held = 'select from batches where task_id = $1 and lease_until is not null';
-  return until('no batch is held', async () => (await fanfare.platform.pool.query(held, [id])).rowCount === 0);
+  return until('no batch is held', async () => (await fanfare.query(held, id)).length === 0);
 }
 
 test('paused after 40 from the CLI and resumed, each gets one', async () => {

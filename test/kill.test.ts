@@ -5,7 +5,7 @@ import { until } from './support/processes.ts';
 import { startGateway, startRelay } from './support/vendors.ts';
 
 const fanfare = useFanfare();
-const query = async (text, ...values) => (await fanfare.platform.pool.query(text, values)).rows;
+const { query } = fanfare;
 
 /** The most that arrived in any 100 ms. */
 function peak(requests) {

@@ -8,7 +8,7 @@ import { csvOf, phones, useFanfare } from './support/fanfare.ts';
 import { startServe } from './support/processes.ts';
 
 const fanfare = useFanfare({}, { serve: false });
-const query = async (text, ...values) => (await fanfare.platform.pool.query(text, values)).rows;
+const { query } = fanfare;
 const control = (action) => fanfare.platform.db.transaction((tx) => controlTask(tx, task, action, { cause: 'a test' }));
 const row = (index) => ({ index, line: index + 2, address: `a${index}` });
 let task = '';

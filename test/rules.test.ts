@@ -1,14 +1,10 @@
 import { expect, test } from 'vitest';
-import { csvOf, phones, useFanfare } from './support/fanfare.ts';
+import { csvOf, inSeconds, phones, useFanfare } from './support/fanfare.ts';
 import { until } from './support/processes.ts';
 import { startGateway, startRelay } from './support/vendors.ts';
 
 const fanfare = useFanfare();
 const csv = csvOf('phone', phones(1));
-const inSeconds = (seconds) => ({
-  at: new Date(Date.now() + seconds * 1000).toISOString().slice(0, 19),
-  timeZone: 'UTC',
-});
 const texts = (gateway) => gateway.received.map(({ text }) => text);
 
 async function setUp() {
@@ -112,7 +108,7 @@ test('a pause before the send time holds, also through an edit', async () => {
   expect((await tenant.closed(id)).counts.sent).toBe(1);
 });
 
-test('a plan that is five hours late and may be one expires, and says so', async () => {
+test('due five hours ago and expiring after one, it sends nothing and says so', async () => {
   const { tenant, gateway, options } = await setUp();
   const task = await tenant.deliver({ ...options, schedule: inSeconds(-5 * 3600), startWithin: '1h' });
   expect(task).toMatchObject({ state: 'expired', cause: expect.stringContaining('could not start by') });

@@ -1,12 +1,11 @@
 import PostalMime from 'postal-mime';
 import { expect, onTestFinished, test } from 'vitest';
 import { detailsTopic } from '../schema/kafka/topics.ts';
-import { csvOf, mailboxes, phone, phones, useFanfare } from './support/fanfare.ts';
+import { csvOf, mailboxes, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
 import { until } from './support/processes.ts';
 import { refusal, startGateway, startRelay } from './support/vendors.ts';
 
 const fanfare = useFanfare({ FANFARE_DAILY_CAP: '2' });
-const outcomes = (rows) => rows.map(({ outcome, reason }) => `${outcome} ${reason}`.trim());
 
 test('every row of an untidy file ends with an outcome and a reason', async () => {
   const tenant = await fanfare.tenant();

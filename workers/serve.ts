@@ -37,7 +37,7 @@ export async function serve(env: NodeJS.ProcessEnv, roles: readonly RoleName[]):
   const { FANFARE_HOST: host, FANFARE_PORT: port, FANFARE_PUBLIC_HOST: publicHost = host } = settings;
   const listeners: (() => Promise<void>)[] = [];
   if (roles.includes('api')) listeners.push(await listen(createApi(platform).route('/', health).fetch, host, port));
-  if (roles.includes('public') || (roles.includes('api') && settings.FANFARE_PUBLIC_PORT)) {
+  if (roles.includes('api') ? settings.FANFARE_PUBLIC_PORT : roles.includes('public')) {
     listeners.push(await listen(createPublicApp(platform).fetch, publicHost, settings.FANFARE_PUBLIC_PORT ?? port));
   }
   if (settings.FANFARE_HEALTH_PORT) listeners.push(await listen(health.fetch, host, settings.FANFARE_HEALTH_PORT));

@@ -14,9 +14,11 @@ export const start: Role = async (platform) => {
   const { settings, log, temporal } = platform;
   Runtime.install({
     shutdownSignals: [],
-    logger: new DefaultLogger('WARN', ({ level, message, meta }) =>
-      log[level === 'ERROR' ? 'error' : 'warn']({ err: meta?.error, workflow: meta?.workflowId }, message),
-    ),
+    logger: new DefaultLogger('WARN', ({ level, message, meta }) => {
+      // True of the sharding worker, by design.
+      if (message.startsWith('No workflows registered')) return;
+      log[level === 'ERROR' ? 'error' : 'warn']({ err: meta?.error, workflow: meta?.workflowId }, message);
+    }),
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
   });
 

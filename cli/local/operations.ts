@@ -1,5 +1,6 @@
 import { recover } from '../../domain/operations/recovery.ts';
 import { bootstrap, prepareServers } from '../../domain/operations/set-up.ts';
+import { resealAccounts } from '../../domain/providers/accounts.ts';
 import { migrate } from '../../infra/clients/postgres.ts';
 import { openPlatform, type Platform, rootCause } from '../../infra/platform.ts';
 import { readSettings } from '../../infra/settings.ts';
@@ -16,6 +17,7 @@ async function withPlatform<Result>(act: (platform: Platform) => Promise<Result>
 export function migrateServers(): Promise<void> {
   return withPlatform(async (platform) => {
     for await (const line of prepareServers(platform)) console.log(line);
+    console.log(`Secrets: the settings of ${await resealAccounts(platform)} providers are under the first key`);
   });
 }
 
@@ -30,9 +32,5 @@ export function bootstrapOperator(
 }
 
 export function recoverPlatform(postgresIsCurrent: boolean): Promise<object> {
-  return withPlatform(async (platform) => {
-    // What was restored may be from an earlier version, or a namespace that is empty.
-    await Array.fromAsync(prepareServers(platform));
-    return recover(platform, { postgresIsCurrent });
-  });
+  return withPlatform((platform) => recover(platform, { postgresIsCurrent }));
 }

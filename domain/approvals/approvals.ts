@@ -10,7 +10,7 @@ import type { ApprovalRef } from '../../schema/temporal/workflows.ts';
 import type { ApprovalState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { listMembers } from '../access/members.ts';
-import { getFile } from '../audiences/files.ts';
+import { findFile } from '../audiences/files.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { isSpent, replacePlans } from '../plans/plans.ts';
 import { lockRule, ruleRefFields } from '../rules/rules.ts';
@@ -74,12 +74,13 @@ export async function showApproval(call: Call, id: string): Promise<Output<'appr
   const { spec, pins } = await getVersion(db, 'rules', found.row.versionId);
   const audience = await getVersion(db, 'audiences', pins.audienceVersionId);
   const templates = await Promise.all(pins.send.map((send) => getVersion(db, 'templates', send.templateVersionId)));
-  const { rows } = await getFile(db, member.tenantId, audience.spec.file);
+  // Retention may have taken the file of an old version.
+  const file = await findFile(db, member.tenantId, audience.spec.file);
   return {
     ...present(found),
     spec,
-    audienceRows: rows,
-    warnings: await ruleWarnings(db, member.tenantId, found.row.versionId),
+    audienceRows: file?.rows ?? null,
+    warnings: file ? await ruleWarnings(db, member.tenantId, found.row.versionId) : [],
     templates: templates.map((template) => template.spec),
   };
 }

@@ -58,15 +58,27 @@ export async function storeFile(
     .values({ tenantId, id, key, columns, rows, bytes })
     .onConflictDoUpdate({ target: [files.tenantId, files.id], set: { createdAt: new Date() } });
   const file = await getFile(db, tenantId, id);
-  if (file.key !== key) await store.remove(key);
-  return file;
+  if (file.key === key) return file;
+  // Uploading a file again is also the cure for a store that has lost it.
+  const intact = await store.read(file.key, Math.max(0, bytes - 1), Math.min(1, bytes)).then(
+    () => true,
+    () => false,
+  );
+  if (intact) await store.remove(key);
+  else await db.update(files).set({ key }).where(eq(files.key, file.key));
+  return intact ? file : { ...file, key };
 }
 
-export async function getFile(db: Db, tenantId: string, id: string): Promise<StoredFile> {
+export async function findFile(db: Db, tenantId: string, id: string): Promise<StoredFile | undefined> {
   const [file] = await db
     .select()
     .from(files)
     .where(and(eq(files.tenantId, tenantId), eq(files.id, id)));
+  return file;
+}
+
+export async function getFile(db: Db, tenantId: string, id: string): Promise<StoredFile> {
+  const file = await findFile(db, tenantId, id);
   if (!file) throw new Refusal('invalid', `No uploaded file has the id ${id}.`);
   return file;
 }

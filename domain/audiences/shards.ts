@@ -78,7 +78,7 @@ export async function readRows(
 }
 
 export async function unloadedShards(db: Db, task: TaskRow): Promise<number[]> {
-  if (task.audience === null) return [];
+  if (task.audience === null || task.closedAt) return [];
   const rows = await db.select({ shard: shards.shard }).from(shards).where(eq(shards.taskId, task.id));
   const loaded = new Set(rows.map(({ shard }) => shard));
   return Array.from({ length: task.shards ?? 0 }, (_, shard) => shard).filter((shard) => !loaded.has(shard));

@@ -2,11 +2,10 @@
 // puts batches in a lane. It keeps only a few there at a time, so a huge task never blocks a
 // small one, and a pause leaves nothing parked in Kafka.
 import { interval } from '../../infra/clients/postgres.ts';
-import { MissingObject } from '../../infra/clients/store.ts';
 import type { Platform } from '../../infra/platform.ts';
 import type { BatchHeaders } from '../../schema/kafka/records.ts';
 import { type Lane, laneTopic } from '../../schema/kafka/topics.ts';
-import { pauseItself } from '../tasks/control.ts';
+import { actIfFileIsLost } from '../tasks/lost-files.ts';
 import { batchRecord } from './batch-record.ts';
 
 /** Whether batch `b` of task `t` should be fed. Those that will never be sent go at once, to get their outcome. */
@@ -61,7 +60,7 @@ export async function feed(platform: Platform, lane: Lane, window: number): Prom
         return [batchRecord(headers, await store.read(key, start, length))];
       } catch (err) {
         log.error({ err, task, batch: id }, "A batch can't be read from the store");
-        if (err instanceof MissingObject) await pauseItself(platform, task, err.message);
+        await actIfFileIsLost(platform, task, err);
         return [];
       } finally {
         span.end();

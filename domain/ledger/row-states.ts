@@ -71,10 +71,10 @@ export class RowStates {
     return (this.#byte(index) & (DOUBTED | RESENT)) === DOUBTED;
   }
 
-  /** At a person's request, opens the rows with this outcome as if they were new. Returns how many. */
-  startOver(outcome: 'failed' | 'unknown'): number {
-    const indexes = [...this.bytes.keys()].filter((index) => this.state(index) === outcome);
-    for (const index of indexes) this.bytes[index] = outcome === 'unknown' ? DOUBTED | RESENT : 0;
+  /** At a person's request, opens the rows with these outcomes as if they were new. Returns how many. */
+  startOver(outcomes: readonly RowState[]): number {
+    const indexes = [...this.bytes.keys()].filter((index) => outcomes.includes(this.state(index)));
+    for (const index of indexes) this.bytes[index] = this.state(index) === 'unknown' ? DOUBTED | RESENT : 0;
     return indexes.length;
   }
 

@@ -28,7 +28,10 @@ type Details = [
 export async function exportMessages(call: Call, taskId: string): Promise<AsyncIterable<Uint8Array>> {
   const task = await ownTask(call, taskId);
   if (task.purgedAt)
-    throw new Refusal('not-found', "This task's messages were deleted for their age. Its counts remain.");
+    throw new Refusal(
+      'not-found',
+      "This task's messages were deleted for their age, or lost with their file. Its counts remain.",
+    );
   if ((task.audience === null && !task.closedAt) || (await unloadedShards(call.db, task)).length > 0) {
     throw new Refusal('conflict', "This task's audience is not sharded yet, so its rows can't be listed.");
   }

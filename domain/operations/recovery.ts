@@ -2,11 +2,10 @@
 // All that Temporal holds can be made again from Postgres, so it is read for evidence and then cleared.
 import { ScheduleNotFoundError, WorkflowNotFoundError } from '@temporalio/client';
 import { and, eq, inArray, isNotNull, isNull, lte, notInArray, or, sql } from 'drizzle-orm';
-import { interval } from '../../infra/clients/postgres.ts';
+import { migrate } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { tenants } from '../../schema/db/access.ts';
 import { approvals, definitions, versions } from '../../schema/db/configuration.ts';
-import { pipelines } from '../../schema/db/ledger.ts';
 import { doubtedOccurrences } from '../../schema/db/operations.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
 import type { Spec } from '../../schema/operations/kinds.ts';
@@ -20,10 +19,12 @@ import { switchNode } from '../chain/switches.ts';
 import { ensurePlans } from '../plans/plans.ts';
 import { occurrences } from '../rules/occurrences.ts';
 import { replaySuppressions } from '../suppressions/events.ts';
+import { prepareServers } from './set-up.ts';
 
 export interface Recovery {
   tasksInDoubt: number;
   suppressionsReplayed: number;
+  suppressionsOfUnknownTenants: number;
   workflowsEnded: number;
 }
 
@@ -32,12 +33,18 @@ export async function recover(
   { postgresIsCurrent }: { postgresIsCurrent: boolean },
 ): Promise<Recovery> {
   const { db, settings } = platform;
-  if ((await db.$count(pipelines, sql`seen_at > now() - ${interval(settings.FANFARE_LEASE)}::interval`)) > 0) {
-    throw new Refusal('conflict', 'A pipeline is running, or was a moment ago. Stop every `fanfare serve` first.');
-  }
+  const others = await db.execute(sql`
+    select from pg_stat_activity
+    where datname = current_database() and application_name like 'fanfare %' and application_name <> current_setting('application_name')`);
+  if (others.rowCount)
+    throw new Refusal('conflict', 'Fanfare is running on this database. Stop every `fanfare serve` first.');
+  // First, so that nothing can be sent if a later step fails.
+  await migrate(settings.DATABASE_URL);
   await switchNode(db, SEND, 'held');
+  await Array.fromAsync(prepareServers(platform));
+
   const tasksInDoubt = postgresIsCurrent ? 0 : await doubtWhatMayHaveGone(platform);
-  const suppressionsReplayed = postgresIsCurrent ? 0 : await replaySuppressions(platform);
+  const replay = postgresIsCurrent ? { added: 0, unplaced: 0 } : await replaySuppressions(platform);
   const workflowsEnded = await clearTemporal(platform);
 
   // The sweep now finds every approval and plan unattended, and starts their workflows and Schedules.
@@ -52,7 +59,12 @@ export async function recover(
   const open = db.select({ id: tasks.planId }).from(tasks).where(isNull(tasks.closedAt));
   await db.update(plans).set({ begunAt: null }).where(inArray(plans.id, open));
 
-  const recovery = { tasksInDoubt, suppressionsReplayed, workflowsEnded };
+  const recovery = {
+    tasksInDoubt,
+    suppressionsReplayed: replay.added,
+    suppressionsOfUnknownTenants: replay.unplaced,
+    workflowsEnded,
+  };
   for (const { id: tenantId } of await db.select().from(tenants)) {
     await audit(db, { tenantId, actor: 'the platform operator', operation: 'recover', detail: { postgresIsCurrent } });
   }
@@ -69,7 +81,7 @@ async function doubtWhatMayHaveGone(platform: Platform): Promise<number> {
     await db.insert(doubtedOccurrences).values(occurrence).onConflictDoNothing();
   }
   for (const { id } of await db.select().from(definitions).where(isNotNull(definitions.approvedVersion))) {
-    await ensurePlans(platform, id);
+    await ensurePlans(platform, id, { everyMissed: true });
   }
 
   const listed = sql`exists (
@@ -82,6 +94,10 @@ async function doubtWhatMayHaveGone(platform: Platform): Promise<number> {
     .update(tasks)
     .set({ inDoubt: true, startedAt: sql`coalesce(${tasks.startedAt}, now())` })
     .where(and(notInArray(tasks.state, [...endStates]), or(lte(tasks.sendAt, new Date()), listed)));
+  await db
+    .update(tasks)
+    .set({ failedInDoubt: true })
+    .where(and(isNotNull(tasks.startedAt), isNull(tasks.purgedAt)));
   return doubted.rowCount ?? 0;
 }
 

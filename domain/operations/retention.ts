@@ -9,6 +9,9 @@ import { tasks } from '../../schema/db/tasks.ts';
 import { startOptions } from '../../schema/temporal/ids.ts';
 import { retentionEvery, taskQueue } from '../../temporal.config.ts';
 
+/** So that a backlog doesn't make one statement run into its time-out. */
+const ROWS_AT_ONCE = 50_000;
+
 export async function scheduleRetention({ temporal }: Platform): Promise<void> {
   const start = startOptions('retention', {});
   const action = { type: 'startWorkflow', workflowType: 'retention', taskQueue, ...start } as const;
@@ -30,11 +33,14 @@ export async function enforceRetention(platform: Platform, beat: () => void): Pr
   await purgeTasks(platform, messagesBefore, beat);
   await dropDetails(platform, messagesBefore);
   for (const statement of deletions(messagesBefore, ago(settings.FANFARE_KEEP_HISTORY))) {
-    beat();
-    await platform.db.transaction(async (tx) => {
-      await tx.execute(sql`set local fanfare.retention = 'on'`);
-      await tx.execute(statement);
-    });
+    let deleted: number | null;
+    do {
+      beat();
+      deleted = await platform.db.transaction(async (tx) => {
+        await tx.execute(sql`set local fanfare.retention = 'on'`);
+        return (await tx.execute(statement)).rowCount;
+      });
+    } while (deleted === ROWS_AT_ONCE);
   }
   await removeFiles(platform, messagesBefore, ago(settings.FANFARE_KEEP_UPLOADS), beat);
 }
@@ -80,8 +86,8 @@ function deletions(messagesBefore: Date, historyBefore: Date): SQL[] {
     where v.created_at < ${historyBefore} and v.version <> d.version and v.version is distinct from d.approved_version
       and v.id not in (select version_id from plans) and v.id not in (${pinnedBy(sql`true`)})`;
   return [
-    sql`delete from dead_letters where at < ${messagesBefore}`,
-    sql`delete from audit_log where at < ${historyBefore}`,
+    sql`delete from dead_letters where id in (select id from dead_letters where at < ${messagesBefore} limit ${ROWS_AT_ONCE})`,
+    sql`delete from audit_log where id in (select id from audit_log where at < ${historyBefore} limit ${ROWS_AT_ONCE})`,
     sql`delete from tokens where member_id in (select id from members where removed_at is not null)`,
     sql`delete from doubted_occurrences where created_at < ${historyBefore} and occurrence <> 'once'`,
     sql`with counts as (delete from task_counts where task_id in (${oldTasks})),

@@ -8,7 +8,6 @@ import { detailsTopic, suppressionsTopic } from '../../schema/kafka/topics.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { searchAttributes } from '../../temporal.config.ts';
 import { createTenant } from '../access/members.ts';
-import { resealAccounts } from '../providers/accounts.ts';
 
 const GRPC = { notFound: 5, permissionDenied: 7, unimplemented: 12 };
 const KEYWORD = 2;
@@ -22,7 +21,7 @@ function failedWith(error: unknown, ...codes: number[]): boolean {
 export async function* prepareServers(platform: Platform): AsyncGenerator<string> {
   const { settings, kafka, store, redis } = platform;
   await migrate(settings.DATABASE_URL);
-  yield `Postgres: migrated; ${await resealAccounts(platform)} providers' settings are under the first encryption key`;
+  yield 'Postgres: migrated';
   await redis.ping();
   yield 'Redis: reachable';
   for (const topic of [detailsTopic, suppressionsTopic]) await kafka.ensureTopic(topic);

@@ -22,11 +22,16 @@ const PLANS_AHEAD = 2;
 const BY_HAND = 'run-';
 
 /** Makes sure that the rule's coming plans exist, and returns those whose workflow hasn't begun. */
-export async function ensurePlans(platform: Platform, ruleId: string): Promise<PlanRef[]> {
+export async function ensurePlans(
+  platform: Platform,
+  ruleId: string,
+  { everyMissed = false } = {},
+): Promise<PlanRef[]> {
   return platform.db.transaction(async (tx) => {
     const { ref, approved } = await lockRule(tx, ruleId);
     if (!approved) return deleteSchedule(platform, ref).then(() => []);
-    for (const occurrence of await wantedOccurrences(tx, approved)) await createPlan(tx, ref, approved, occurrence);
+    for (const occurrence of await wantedOccurrences(tx, approved, everyMissed))
+      await createPlan(tx, ref, approved, occurrence);
     const unbegun = await tx
       .select({ planId: plans.id, occurrence: plans.occurrence })
       .from(plans)
@@ -35,19 +40,19 @@ export async function ensurePlans(platform: Platform, ruleId: string): Promise<P
   });
 }
 
-async function wantedOccurrences(tx: Db, rule: ApprovedRule): Promise<Occurrence[]> {
+async function wantedOccurrences(tx: Db, rule: ApprovedRule, everyMissed: boolean): Promise<Occurrence[]> {
   const now = new Date();
   const { schedule } = rule.spec;
   if (schedule === 'now' || 'at' in schedule) return [...occurrences(schedule, rule.approvedAt)];
 
-  // Of the occurrences that an outage passed over, only the latest is still worth a plan.
-  let missed: Occurrence[] = [];
+  const missed: Occurrence[] = [];
   const coming: Occurrence[] = [];
   for (const occurrence of occurrences(schedule, await plannedUntil(tx, rule, now))) {
-    if (occurrence.at <= now) missed = [occurrence];
+    if (occurrence.at <= now) missed.push(occurrence);
     else if (coming.push(occurrence) === PLANS_AHEAD) break;
   }
-  return [...missed, ...coming];
+  // Of the occurrences that an outage passed over, only the latest is still worth sending.
+  return [...(everyMissed ? missed : missed.slice(-1)), ...coming];
 }
 
 /** The version's last past occurrence. At first that is its approval, or just before a plan that it replaced. */

@@ -1,13 +1,24 @@
 // Each change to suppressions is copied to Kafka, so that restoring Postgres can't undo an opt-out.
 import { inArray } from 'drizzle-orm';
+import { z } from 'zod';
 import type { Platform } from '../../infra/platform.ts';
 import { tenants } from '../../schema/db/access.ts';
 import { suppressionEvents } from '../../schema/db/operations.ts';
 import type { SuppressionRecord } from '../../schema/kafka/records.ts';
 import { suppressionsTopic } from '../../schema/kafka/topics.ts';
+import { channels } from '../../schema/words.ts';
+import { listUnreadableRecord } from '../messages/dead-letters.ts';
 import { suppress } from './suppressions.ts';
 
 const EVENTS_AT_ONCE = 200;
+
+const recordSchema: z.ZodType<SuppressionRecord> = z.object({
+  tenantId: z.guid(),
+  channel: z.enum(channels),
+  addresses: z.array(z.string()),
+  reason: z.enum(['opted-out', 'hard-bounce']).nullable(),
+  at: z.iso.datetime(),
+});
 
 /** Returns how many it published. */
 export async function relaySuppressions({ db, kafka, tracing }: Platform): Promise<number> {
@@ -25,13 +36,22 @@ export async function relaySuppressions({ db, kafka, tracing }: Platform): Promi
   return events.length;
 }
 
-/** Adds each suppression that wasn't lifted later, and returns how many were missing. It never lifts one. */
-export async function replaySuppressions(platform: Platform): Promise<number> {
+/** Adds each suppression that wasn't lifted later, and never lifts one. `unplaced` are of tenants that the backup lacks. */
+export async function replaySuppressions(platform: Platform): Promise<{ added: number; unplaced: number }> {
   const { db, kafka } = platform;
   while ((await relaySuppressions(platform)) > 0);
   const known = new Set((await db.select({ id: tenants.id }).from(tenants)).map(({ id }) => id));
   const records: SuppressionRecord[] = [];
-  await kafka.readAll(suppressionsTopic, ({ value }) => records.push(JSON.parse(value.toString())));
+  let unreadable = 0;
+  await kafka.readAll(suppressionsTopic, ({ value }) => {
+    try {
+      records.push(recordSchema.parse(JSON.parse(value.toString())));
+    } catch {
+      unreadable++;
+    }
+  });
+  if (unreadable > 0)
+    await listUnreadableRecord(platform, suppressionsTopic.name, `${unreadable} are not suppression records`);
 
   const liftedAt = new Map<string, string>();
   const name = ({ tenantId, channel }: SuppressionRecord, address: string): string =>
@@ -41,11 +61,12 @@ export async function replaySuppressions(platform: Platform): Promise<number> {
     for (const address of record.addresses) liftedAt.set(name(record, address), record.at);
   }
 
-  let added = 0;
+  const replay = { added: 0, unplaced: 0 };
   for (const record of records) {
-    if (record.reason === null || !known.has(record.tenantId)) continue;
+    if (record.reason === null) continue;
     const standing = record.addresses.filter((address) => (liftedAt.get(name(record, address)) ?? '') <= record.at);
-    added += await suppress(db, record, standing, record.reason);
+    if (known.has(record.tenantId)) replay.added += await suppress(db, record, standing, record.reason);
+    else replay.unplaced += standing.length;
   }
-  return added;
+  return replay;
 }

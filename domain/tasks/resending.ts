@@ -1,4 +1,4 @@
-import { and, eq, gt, sql } from 'drizzle-orm';
+import { and, eq, gt, inArray, sql } from 'drizzle-orm';
 import { one } from '../../infra/clients/postgres.ts';
 import { batches, taskCounts } from '../../schema/db/ledger.ts';
 import { deadLetters } from '../../schema/db/operations.ts';
@@ -27,6 +27,14 @@ export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 
     );
   }
 
+  if (outcome === 'failed' && task.failedInDoubt) {
+    throw new Refusal(
+      'conflict',
+      'The database was restored, and these rows may have been retried since the backup. Only resend-unknown sends them.',
+    );
+  }
+
+  const outcomes = task.failedInDoubt ? (['failed', 'unknown'] as const) : [outcome];
   let rows = 0;
   for (let after = 0; ; ) {
     const page = await db
@@ -38,7 +46,7 @@ export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 
     if (page.length === 0) break;
     after = page.at(-1)?.id as number;
     const changed = page.filter(({ states }) => {
-      const reopened = new RowStates(states, {}).startOver(outcome);
+      const reopened = new RowStates(states, {}).startOver(outcomes);
       rows += reopened;
       return reopened > 0;
     });
@@ -49,14 +57,14 @@ export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 
   }
   if (rows === 0) throw new Refusal('conflict', `The task has no ${outcome} rows.`);
 
-  await db.delete(taskCounts).where(and(eq(taskCounts.taskId, taskId), eq(taskCounts.outcome, outcome)));
-  if (outcome === 'failed') await db.delete(deadLetters).where(eq(deadLetters.taskId, taskId));
+  await db.delete(taskCounts).where(and(eq(taskCounts.taskId, taskId), inArray(taskCounts.outcome, [...outcomes])));
+  if (outcomes.includes('failed')) await db.delete(deadLetters).where(eq(deadLetters.taskId, taskId));
   const { purgedAt } = await transition(
     db,
     task,
     'sending',
     { cause: `${rows} ${outcome} rows are sent again`, actor: member.name },
-    { inDoubt: false },
+    { inDoubt: false, failedInDoubt: false },
   );
   if (purgedAt) throw new Refusal('conflict', "The task's messages were deleted for their age.");
   const ref = await one(taskRefs(db, eq(tasks.id, taskId)));

@@ -6,7 +6,7 @@ import { hasEnded } from '../../schema/words.ts';
 
 type Signs = {
   accounted: number;
-  /** Not all of its open rows are waiting for their time. */
+  /** It has rows that are due or throttled, not only ones that wait for their time. */
   has_work: boolean;
   held: string | null;
   pipeline_runs: boolean;
@@ -40,7 +40,7 @@ async function readSigns(db: Db, { id, state }: TaskRow, leaseMs: number): Promi
   const { rows } = await db.execute<Signs>(sql`
     select
       (select coalesce(sum(count), 0)::int from task_counts where task_id = ${id}) as accounted,
-      ${state !== 'sending'} or coalesce((select min(due_at) <= now() from batches where task_id = ${id} and due_at is not null), true) as has_work,
+      ${state !== 'sending'} or coalesce((select bool_or(due_at <= now() or waits @? '$.*[1] ? (@ > 0)') from batches where task_id = ${id} and due_at is not null), true) as has_work,
       (select min(node) from node_switches where mode = 'held') as held,
       exists (select from pipelines where seen_at > now() - ${interval(leaseMs)}::interval) as pipeline_runs,
       exists (select from outcomes o join batches b on b.id = o.batch_id where b.task_id = ${id}) as recorder_lags,

@@ -1,7 +1,7 @@
 // The one adapter through which Fanfare uses Kafka, so that the client can be replaced.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Admin, Consumer, KafkaMessage, SASLOptions } from 'kafkajs';
+import type { Admin, Consumer, KafkaMessage, Producer, SASLOptions } from 'kafkajs';
 import type { Logger } from 'pino';
 import type { Topic } from '../../schema/kafka/topics.ts';
 import { repeat } from '../repeat.ts';
@@ -58,17 +58,21 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
     logCreator: () => (entry) => log.debug({ kafka: entry.log }),
   });
   // Its idempotent producer can drop a record while reporting success.
-  const producer = kafka.producer({
-    idempotent: false,
-    allowAutoTopicCreation: false,
-    createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
-  });
+  const newProducer = (): Producer =>
+    kafka.producer({
+      idempotent: false,
+      allowAutoTopicCreation: false,
+      createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
+    });
+  let current = newProducer();
   const ensured = new Map<string, Promise<void>>();
 
   function ensureTopic(topic: Topic): Promise<void> {
     const ensuring =
       ensured.get(topic.name) ??
-      withAdmin(kafka.admin(), (admin) => createTopic(admin, { ...topic, name: prefixed(topic.name) }));
+      withAdmin(kafka.admin(), (admin) =>
+        createTopic(admin, { ...topic, name: prefixed(topic.name) }, settings.KAFKA_BROKERS.length),
+      );
     ensured.set(topic.name, ensuring);
     return ensuring.catch((error: unknown) => {
       ensured.delete(topic.name);
@@ -133,14 +137,17 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
 
   return {
     async publish(topic, records) {
+      const producer = current;
       try {
         await ensureTopic(topic);
         await producer.connect();
         for (const messages of inRequests(records))
           await producer.send({ topic: prefixed(topic.name), acks: -1, messages });
       } catch (error) {
-        // A deleted topic fails the metadata of all the others, until it exists again.
-        ensured.clear();
+        // A producer asks for the metadata of every topic it has used, and one deleted topic fails them all.
+        ensured.delete(topic.name);
+        if (current === producer) current = newProducer();
+        void disconnect(producer);
         throw error;
       }
     },
@@ -167,17 +174,23 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
     },
     ensureTopic,
     check: () => withAdmin(kafka.admin({ retry: { retries: 0 } }), (admin) => admin.describeCluster()),
-    close: () => disconnect(producer),
+    close: () => disconnect(current),
   };
 }
 
-async function createTopic(admin: Admin, { name, partitions, retentionMs }: Topic): Promise<void> {
-  const { brokers } = await admin.describeCluster();
+async function createTopic(
+  admin: Admin,
+  { name, partitions, retentionMs }: Topic,
+  namedBrokers: number,
+): Promise<void> {
+  // The cluster lists only the brokers that are up, and a topic keeps the replicas that it is made with.
+  const replicas = Math.min(3, Math.max(namedBrokers, (await admin.describeCluster()).brokers.length));
   const configuration = {
     'retention.ms': retentionMs,
-    'segment.ms': retentionMs,
+    // Kafka deletes whole segments.
+    'segment.ms': retentionMs / 10,
     'max.message.bytes': MAX_RECORD_BYTES,
-    'min.insync.replicas': brokers.length >= 3 ? 2 : 1,
+    'min.insync.replicas': replicas === 3 ? 2 : 1,
   };
   await admin.createTopics({
     // Its own wait races with KRaft. Fetching the metadata is retried until there are leaders.
@@ -186,7 +199,7 @@ async function createTopic(admin: Admin, { name, partitions, retentionMs }: Topi
       {
         topic: name,
         numPartitions: partitions,
-        replicationFactor: Math.min(3, brokers.length),
+        replicationFactor: replicas,
         configEntries: Object.entries(configuration).map(([name, value]) => ({ name, value: String(value) })),
       },
     ],

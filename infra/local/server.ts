@@ -66,7 +66,7 @@ export async function superviseServer(dir: string, name: string, recipe: ServerR
   };
 }
 
-async function startServer(dir: string, name: string, recipe: ServerRecipe): Promise<LocalServer> {
+export async function startServer(dir: string, name: string, recipe: ServerRecipe): Promise<LocalServer> {
   const logPath = join(dir, 'logs', `${name}.log`);
   const pidPath = join(dir, `${name}.pid`);
   const log = openSync(logPath, 'a');

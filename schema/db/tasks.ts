@@ -43,6 +43,7 @@ export const tasks = pgTable('tasks', {
   progressAt: time(),
   stall: text(),
   inDoubt: boolean().notNull().default(false),
+  failedInDoubt: boolean().notNull().default(false),
   purgedAt: time(),
 });
 export type TaskRow = typeof tasks.$inferSelect;

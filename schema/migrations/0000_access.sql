@@ -32,6 +32,9 @@ create index on audit_log (tenant_id, id);
 
 create function refuse_change() returns trigger language plpgsql as $$
 begin
+  if tg_op = 'DELETE' and current_setting('fanfare.retention', true) = 'on' then
+    return null;
+  end if;
   raise exception '% is append-only', tg_table_name;
 end $$;
 

@@ -6,6 +6,7 @@ create table plans (
   occurrence text not null,
   send_at timestamptz not null,
   start_by timestamptz not null,
+  audience_due_at timestamptz,
   file_id text,
   -- Set once its workflow runs.
   begun_at timestamptz,
@@ -38,8 +39,19 @@ create table tasks (
   batch_rows integer,
   -- The number of rows, set when the list of parts is sealed.
   audience integer,
+  changed_at timestamptz not null default now(),
+  sharded_at timestamptz,
   started_at timestamptz,
-  closed_at timestamptz
+  closed_at timestamptz,
+  -- When its messages' details and files were given up.
+  purged_at timestamptz,
+  -- What its workflow last saw accounted for, since when, and why that doesn't move.
+  progress integer not null default 0,
+  progress_at timestamptz,
+  stall text,
+  -- After a restore: its open rows, and its failed ones, may have gone out since the backup.
+  in_doubt boolean not null default false,
+  failed_in_doubt boolean not null default false
 );
 create index on tasks (plan_id);
 create index on tasks (tenant_id, send_at);

@@ -40,6 +40,12 @@ create table pipelines (
   seen_at timestamptz not null
 );
 
+-- The nodes that the platform operator has bypassed or held.
+create table node_switches (
+  node text primary key,
+  mode text not null
+);
+
 create function task_lock(task uuid) returns bigint language sql immutable
   return hashtextextended(task::text, 0);
 
@@ -65,6 +71,7 @@ begin
   end if;
   if claims and not exists (
     select from tasks where id = held.task_id and state = 'sending' and send_by > clock_timestamp()
+      and not exists (select from node_switches where mode = 'held')
   ) then
     return 'refused';
   end if;

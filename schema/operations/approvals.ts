@@ -39,7 +39,12 @@ export const approvalOperations = {
     summary: 'Show an approval with exactly what it covers',
     role: 'viewer',
     input: z.strictObject({ id }),
-    output: approval.extend({ spec, audienceRows: z.int(), warnings: z.array(z.string()), templates: z.array(spec) }),
+    output: approval.extend({
+      spec,
+      audienceRows: z.int().nullable(),
+      warnings: z.array(z.string()),
+      templates: z.array(spec),
+    }),
     command: { name: 'approvals show' },
   }),
   'approvals.approve': operation({

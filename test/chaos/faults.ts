@@ -4,6 +4,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { kafkajs } from '../../infra/clients/kafkajs.ts';
 import { until } from '../support/processes.ts';
 
+export async function deleteTopic(settings, { name }) {
+  const admin = new kafkajs.Kafka({ brokers: settings.KAFKA_BROKERS, logLevel: 0 }).admin();
+  await admin.connect();
+  await admin.deleteTopics({ topics: [`${settings.KAFKA_PREFIX}.${name}`] });
+  await admin.disconnect();
+}
+
+const pidOf = (scene, server) =>
+  Number.parseInt(readFileSync(join(scene.dir, `${server}.pid`), { encoding: 'utf8', flag: 'a+' }), 10);
+
 const killRoles =
   (...names) =>
   async (scene) => {
@@ -18,9 +28,7 @@ const killRoles =
 
 /** `fanfare dev` starts it again. While that is frozen, the outage lasts, at times past the lease. */
 const killServer = (name) => async (scene) => {
-  const pidOf = () =>
-    Number.parseInt(readFileSync(join(scene.dir, `${name}.pid`), { encoding: 'utf8', flag: 'a+' }), 10);
-  const [dev, pid] = [Number(readlinkSync(join(scene.dir, 'lock'))), pidOf()];
+  const [dev, pid] = [Number(readlinkSync(join(scene.dir, 'lock'))), pidOf(scene, name)];
   process.kill(dev, 'SIGSTOP');
   try {
     process.kill(pid, 'SIGKILL');
@@ -33,7 +41,12 @@ const killServer = (name) => async (scene) => {
       ({ ok }) => ok,
       () => false,
     );
-  await until(`${name} is back`, async () => pidOf() && pidOf() !== pid && (await ready()), 120_000, 250);
+  await until(
+    `${name} is back`,
+    async () => pidOf(scene, name) && pidOf(scene, name) !== pid && (await ready()),
+    120_000,
+    250,
+  );
 };
 
 const freeze = (name) => async (scene) => {
@@ -63,13 +76,12 @@ export const faults = {
   'SIGKILL of Temporal': killServer('temporal'),
   'Redis flushed': (scene) => scene.platform.redis.flushall(),
 
-  async "a lane's topic deleted"(scene) {
-    const admin = new kafkajs.Kafka({ brokers: [scene.env.KAFKA_BROKERS], logLevel: 0 }).admin();
-    await admin.connect();
-    await admin.deleteTopics({
-      topics: [`${scene.platform.settings.KAFKA_PREFIX}.${scene.lanes[scene.random(2)].name}`],
-    });
-    await admin.disconnect();
+  "a lane's topic deleted": (scene) => deleteTopic(scene.platform.settings, scene.lanes[scene.random(2)]),
+
+  async 'a pause while Temporal is frozen'(scene) {
+    const temporal = pidOf(scene, 'temporal');
+    process.kill(temporal, 'SIGSTOP');
+    await scene.pauseAndWatch().finally(() => process.kill(temporal, 'SIGCONT'));
   },
 
   /** From here to the end of the run. */

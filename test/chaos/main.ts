@@ -23,7 +23,7 @@ const { seed, rows, faults } = check(
 async function sending(dir, stackEnv) {
   // The default delays would only make the run wait for its last few rows.
   const env = { ...stackEnv, FANFARE_RETRY_DELAYS: '1s,3s,5s,10s,20s' };
-  const { sms, email, allowed, slowestResumeMs, pauses, broken } = await runChaos({
+  const { sms, email, slowestResumeMs, pauses, broken } = await runChaos({
     dir,
     env,
     seed,
@@ -33,7 +33,7 @@ async function sending(dir, stackEnv) {
   });
   const line = ({ sent, unknown, failed, duplicates, lost }) =>
     `${sent} sent, ${unknown} unknown, ${failed} failed, ${duplicates} twice, ${lost} lost`;
-  const figures = `SMS ${line(sms)}; email ${line(email)} (${allowed} unknown allowed); slowest resume ${(slowestResumeMs / 1000).toFixed(1)} s; ${pauses} pauses`;
+  const figures = `SMS ${line(sms)}; email ${line(email)}; slowest resume ${(slowestResumeMs / 1000).toFixed(1)} s; ${pauses} pauses`;
   return { broken, figures: `seed ${seed}, ${faults} faults: ${figures}` };
 }
 

@@ -2,6 +2,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createTenant } from '../../domain/access/members.ts';
 import { openPlatform } from '../../infra/platform.ts';
 import { readSettings } from '../../infra/settings.ts';
@@ -12,6 +13,8 @@ import { faults } from './faults.ts';
 import { gateway, relay, Vendor } from './vendors.ts';
 
 const SMTP_CONNECTIONS = 16;
+const SMS_BATCH = 50;
+const SMS_IN_FLIGHT = 4 * SMS_BATCH;
 const RESUME_WITHIN_MS = 20_000;
 const PATIENCE_MS = 180_000;
 
@@ -22,7 +25,7 @@ function seeded(seed) {
 }
 
 /** Every kind once, in a seeded order, before any comes again. */
-export function schedule(random, count) {
+function schedule(random, count) {
   const chosen = [];
   while (chosen.length < count) {
     const left = Object.keys(faults);
@@ -45,8 +48,8 @@ async function launch(client, name, rows, [sms, email]) {
         channel: 'sms',
         type: 'http',
         url: `http://127.0.0.1:${sms.port}`,
-        concurrency: 4,
-        batchSize: 50,
+        concurrency: SMS_IN_FLIGHT / SMS_BATCH,
+        batchSize: SMS_BATCH,
         rate: 20_000,
         idempotent: true,
         timeout: '2s',
@@ -85,12 +88,14 @@ async function judge(client, task, vendor) {
     skipped: 0,
     pending: 0,
   };
+  const unknowns = [];
   const listed = new Uint8Array(vendor.log.length);
   for await (const line of createInterface({
     input: Readable.from(await client('messages.export', { task: task.id })),
   })) {
-    const [id, address, outcome] = line.split(',');
+    const [id, address, outcome, reason] = line.split(',');
     if (id === 'id') continue;
+    if (outcome === 'unknown') unknowns.push({ reason, at: Date.parse(line.slice(-24)) });
     const row = Number(task.channel === 'sms' ? address.slice(-7) : /\d+/.exec(address)[0]);
     const times = vendor.log[row];
     if (listed[row]++ === 0) tally.rows++;
@@ -99,7 +104,7 @@ async function judge(client, task, vendor) {
     if (times === 0 && outcome !== 'unknown' && outcome !== 'failed') tally.lost++;
     if (times > 0 && outcome !== 'unknown' && outcome !== 'sent') tally.misreported++;
   }
-  return tally;
+  return { ...tally, unknowns };
 }
 
 export async function runChaos({ dir, env, seed, rows, faultCount, say }) {
@@ -110,11 +115,13 @@ export async function runChaos({ dir, env, seed, rows, faultCount, say }) {
     await createTenant(platform.db, name, { name: 'operator', operator: true }),
   );
   const vendors = await Promise.all([gateway, relay].map((kind) => new Vendor(rows, kind).start()));
-  const figures = { allowed: 0, slowestResumeMs: 0, pauses: 0 };
+  const figures = { slowestResumeMs: 0, pauses: 0, leftAfterPause: false };
+  /** Each fault, with when it began and how many emails promise 3 lets it leave unknown. */
+  const struck = [];
 
   /** Does what an operator would for a task that paused itself. */
   async function tasks() {
-    const found = await client('tasks.list', {}).catch(() => []);
+    const found = await until('the API answers', () => client('tasks.list', {}).catch(() => undefined), PATIENCE_MS);
     for (const { id } of found.filter(({ state }) => state === 'paused')) {
       await client('tasks.resume', { id }).then(
         () => figures.pauses++,
@@ -141,7 +148,18 @@ export async function runChaos({ dir, env, seed, rows, faultCount, say }) {
     },
     /** Promise 3, for one hard kill. */
     allowUnknowns() {
-      figures.allowed += SMTP_CONNECTIONS + Math.max(1, vendors[1].peak());
+      struck.at(-1).allowed = SMTP_CONNECTIONS + Math.max(1, vendors[1].peak());
+    },
+    /** Promise 4. What was claimed may leave for the life of a claim, and then nothing. */
+    async pauseAndWatch() {
+      const running = await tasks();
+      for (const { id } of running) await client('tasks.pause', { id });
+      const delivered = () => vendors.map((vendor) => vendor.delivered);
+      const [atPause, peaks] = [delivered(), vendors.map((vendor) => vendor.peak())];
+      const claimed = [SMS_IN_FLIGHT + Math.max(SMS_BATCH, peaks[0]), SMTP_CONNECTIONS + Math.max(1, peaks[1])];
+      await sleep(platform.settings.FANFARE_CLAIM_LIFE + 1000);
+      figures.leftAfterPause ||= delivered().some((count, index) => count - atPause[index] > claimed[index]);
+      for (const { id } of running) await client('tasks.resume', { id });
     },
     resumedAfter(milliseconds) {
       figures.slowestResumeMs = Math.max(figures.slowestResumeMs, milliseconds);
@@ -172,8 +190,17 @@ export async function runChaos({ dir, env, seed, rows, faultCount, say }) {
       say(
         `${String(index + 1).padStart(2)}. at ${vendors.map(({ delivered }) => delivered).join(' SMS and ')} emails: ${fault}`,
       );
+      struck.push({ fault, at: Date.now(), allowed: 0 });
       await faults[fault](scene);
       await scene.untilSending();
+      // So that each unknown row is charged to the fault that caused it.
+      const abandoned = 'select from batches where lease_until < $1::timestamptz + $2::interval';
+      const since = [new Date(struck.at(-1).at + 500), `${scene.leaseMs} ms`];
+      if (struck.at(-1).allowed > 0) {
+        const takenOver = async () => (await platform.pool.query(abandoned, since)).rowCount === 0;
+        await until('the abandoned batches are taken over', takenOver, PATIENCE_MS, 100);
+        await scene.untilSending();
+      }
     }
 
     for (const vendor of vendors) vendor.pace = Number.POSITIVE_INFINITY;
@@ -183,7 +210,14 @@ export async function runChaos({ dir, env, seed, rows, faultCount, say }) {
     };
     const ended = await until('both tasks have closed', closed, PATIENCE_MS, 250);
     const [sms, email] = [await judge(client, ended[0], vendors[0]), await judge(client, ended[1], vendors[1])];
-    const allowed = figures.allowed + vendors[1].unanswered;
+    const interrupted = email.unknowns.filter(({ reason }) => reason === 'interrupted');
+    const byFault = Map.groupBy(interrupted, ({ at }) => struck.findLast((fault) => fault.at <= at));
+    const excess = [...byFault].filter(([fault, rows]) => rows.length > (fault?.allowed ?? 0));
+    for (const [fault, rows] of byFault)
+      say(`${fault?.fault} left ${rows.length} emails unknown, of ${fault?.allowed} allowed`);
+    // A frozen process may also find that its requests have timed out.
+    const freezes = struck.filter(({ fault }) => fault.startsWith('SIGSTOP of a pipeline')).length;
+    const unanswered = vendors[1].unanswered + freezes * SMTP_CONNECTIONS;
 
     const checks = {
       'both tasks completed': ended.every(({ state }) => state === 'completed'),
@@ -195,10 +229,12 @@ export async function runChaos({ dir, env, seed, rows, faultCount, say }) {
       'nothing was silently lost': sms.lost + email.lost === 0,
       'nothing that arrived is reported as not sent': sms.misreported + email.misreported === 0,
       'the gateway got every address, and none is unknown': sms.sent === rows,
-      'unknown emails are within the promise': email.unknown <= allowed,
+      'no fault left more unknown than promised': excess.length === 0,
+      'other unknown emails were left unanswered by the relay': email.unknown - interrupted.length <= unanswered,
+      'only claimed messages left after a pause': !figures.leftAfterPause,
       'sending resumed within 20 s of a role returning': figures.slowestResumeMs <= RESUME_WITHIN_MS,
     };
-    return { sms, email, ...figures, allowed, broken: Object.keys(checks).filter((check) => !checks[check]) };
+    return { sms, email, ...figures, broken: Object.keys(checks).filter((check) => !checks[check]) };
   } finally {
     await Promise.all((scene.copiers ?? []).map((copier) => copier.stop()));
     await Promise.all(Object.values(scene.processes).map((running) => running.stop()));

@@ -15,6 +15,12 @@ export const mailboxes = (count) => Array.from({ length: count }, (_, row) => `p
 export const csvOf = (column, addresses) =>
   `${column},name\n${addresses.map((address, row) => `${address},N${row}\n`).join('')}`;
 
+export const outcomes = (rows) => rows.map(({ outcome, reason }) => `${outcome} ${reason}`.trim());
+export const inSeconds = (seconds) => ({
+  at: new Date(Date.now() + seconds * 1000).toISOString().slice(0, 19),
+  timeZone: 'UTC',
+});
+
 /** Runs `fanfare serve` for the tests of one file. With no roles, they only get the clients. */
 export function useFanfare(settings = {}, { serve = true } = {}) {
   const env = { ...inject('env'), ...settings };
@@ -22,6 +28,7 @@ export function useFanfare(settings = {}, { serve = true } = {}) {
     env,
     platform: undefined,
     serve: undefined,
+    query: async (text, ...values) => (await fanfare.platform.pool.query(text, values)).rows,
     async start() {
       fanfare.serve = await startServe(env);
     },
@@ -41,7 +48,7 @@ export function useFanfare(settings = {}, { serve = true } = {}) {
   return fanfare;
 }
 
-function asMember(env, name, token) {
+export function asMember(env, name, token) {
   const api = createClient(env.FANFARE_URL, token);
   const tenant = {
     name,

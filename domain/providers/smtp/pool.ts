@@ -26,9 +26,9 @@ export class WirePool {
     if (this.#failures.length > 0)
       this.#failures = this.#failures.filter(({ at }) => Date.now() - at < FAILURE_LIFE_MS);
     const ready = this.#idle.length + this.#failures.length;
-    if (ready < wanted && (this.#busy + ready === 0 || Date.now() > this.#noMoreUntil)) {
-      for (let count = ready + this.#opening; count < wanted; count++) void this.#openAhead().then(onMore);
-    }
+    // A server that has refused a connection is asked for just one, and only when there is none.
+    const most = Date.now() > this.#noMoreUntil ? wanted : Number(this.#busy === 0);
+    for (let count = ready + this.#opening; count < most; count++) void this.#openAhead().then(onMore);
     return Math.min(ready, wanted);
   }
 

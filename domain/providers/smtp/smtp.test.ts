@@ -1,15 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { createInterface } from 'node:readline';
-import { execaSync } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
+import { selfSigned } from '../../../test/support/certificate.ts';
 import { refusal, startRelay } from '../../../test/support/vendors.ts';
 import { smtp } from './index.ts';
 
-const pem = execaSync({
-  shell: true,
-})`openssl req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1`.stdout;
-const [key, cert] = pem.split(/(?=-----BEGIN CERTIFICATE)/);
+const { key, cert } = selfSigned();
 const onAuth = ({ username, password }, _session, done) =>
   password === 'p@ss' ? done(null, { user: username }) : done(refusal(535, 'No'));
 
@@ -104,4 +101,17 @@ test('a server that takes only so many messages a connection costs no attempt', 
   let count = 0;
   const send = connect({ url: await scripted({ MAIL: () => (++count === 2 ? '421 too many messages' : undefined) }) });
   expect([(await send()).kind, (await send()).kind]).toEqual(['sent', 'sent']);
+});
+
+test('a server that refuses every connection is not hammered', async () => {
+  let connections = 0;
+  const server = createServer((socket) => socket.on('error', () => {}).end(`421 busy ${++connections}\r\n`));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const connection = smtp.connect({ timeout: '5s' }, { url: `smtp://127.0.0.1:${server.address().port}` });
+  await new Promise((resolve) => {
+    const look = () => connection.prepare(8, look) > 0 && resolve();
+    look();
+  });
+  expect(connections).toBeLessThanOrEqual(9);
 });
