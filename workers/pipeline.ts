@@ -15,6 +15,8 @@ const FEED_EVERY_MS = 60_000;
 
 interface Attached {
   window: number;
+  /** Batches that this process has received and not finished. */
+  inHand: number;
   feeder: Repeater;
   subscription: Subscription;
 }
@@ -24,7 +26,7 @@ function windowOf({ spec }: OpenLane, processes: number): number {
   // With a rate, a batch is about a second of it.
   if (spec.rate && spec.rate <= 1000) return 2 + processes;
   const inFlight = spec.concurrency * (spec.batchSize ?? providerType(spec.type).defaultBatchSize);
-  return 4 * processes + 2 * Math.ceil(inFlight / 1000);
+  return 8 * processes + 2 * Math.ceil(inFlight / 1000);
 }
 
 /** Attaches a feeder and a consumer to each open lane. */
@@ -40,13 +42,20 @@ export const start: Role = async (platform) => {
     const topic = laneTopic(lane);
     const state: Attached = {
       window: 0,
+      inHand: 0,
       feeder: repeat(`Feeding ${topic.name}`, log, async () => {
         await feed(platform, lane, state.window);
         return FEED_EVERY_MS;
       }),
       // A turn runs beside the consumer, so a slow provider never holds up its heartbeats.
       subscription: kafka.subscribe(topic, topic.name, (records) => {
-        for (const record of records) void pipeline.take(lane, record).then(state.feeder.wake);
+        state.inHand += records.length;
+        for (const record of records) {
+          void pipeline.take(lane, record).then(() => {
+            // Topping up several batches at once halves the requests to Postgres and Kafka.
+            if (--state.inHand <= state.window / (2 * rank.of)) state.feeder.wake();
+          });
+        }
       }),
     };
     attached.set(topic.name, state);

@@ -5,7 +5,7 @@ import { repeat } from '../infra/repeat.ts';
 import { detailsTopic, RECORDER_GROUP } from '../schema/kafka/topics.ts';
 import type { Role } from './role.ts';
 
-const RELAY_EVERY_MS = { busy: 50, idle: 200 };
+const RELAY_EVERY_MS = { busy: 100, idle: 200 };
 const RELAY_SUPPRESSIONS_EVERY_MS = 1000;
 
 export const start: Role = async (platform) => {

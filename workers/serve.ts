@@ -1,6 +1,7 @@
 // `fanfare serve`: the API runs in this process, and each other role in processes of its own.
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
+import { getCompileCacheDir } from 'node:module';
 import { extname } from 'node:path';
 import { Hono } from 'hono';
 import { createApi, createPublicApp } from '../api/app.ts';
@@ -84,7 +85,10 @@ function keepRunning({ log }: Platform, env: NodeJS.ProcessEnv, role: RoleName):
   let stopping = false;
 
   const keeper = repeat(`The ${role} process`, log, async () => {
-    running = fork(entry, [role], { env, execArgv: [...CHILD_FLAGS, ...process.execArgv] });
+    running = fork(entry, [role], {
+      env: { NODE_COMPILE_CACHE: getCompileCacheDir(), ...env },
+      execArgv: [...CHILD_FLAGS, ...process.execArgv],
+    });
     running.once('message', () => {
       child.ready = true;
       started.resolve();

@@ -22,11 +22,9 @@ export async function relayOutcomes({ pool, kafka, settings }: Platform): Promis
     text: PUBLISH,
     values: [interval(settings.FANFARE_LEASE)],
   });
-  const records = rows.map(({ batch_id, traceparent, record }) => ({
-    key: batch_id,
-    value: record,
-    headers: { traceparent },
-  }));
+  // One key puts them in one partition, so that a recorder writes them in one transaction.
+  const key = rows[0]?.batch_id;
+  const records = rows.map(({ traceparent, record }) => ({ key, value: record, headers: { traceparent } }));
   if (records.length > 0) await kafka.publish(detailsTopic, records);
   return records.length;
 }
