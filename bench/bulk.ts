@@ -13,7 +13,7 @@ const values = (row) => ({ name: NAMES[row % NAMES.length], code: `W${row.toStri
 const text = ({ name, code }) =>
   `Hi ${name}, the winter sale starts today. Your code ${code} gives 20% off at example.com/sale`;
 
-export function work(port, range, rows) {
+function work(port, range, rows) {
   return {
     name: `sms-${rows}`,
     rows,

@@ -6,8 +6,16 @@ export const roles = ['viewer', 'editor', 'approver', 'admin'] as const;
 export type Role = (typeof roles)[number];
 
 export const endStates = ['completed', 'failed', 'stopped', 'expired'] as const;
-export const preparingStates = ['scheduled', 'preparing', 'awaiting-audience', 'sharding'] as const;
-export const taskStates = [...preparingStates, 'ready', 'sending', 'paused', ...endStates] as const;
+export const taskStates = [
+  'scheduled',
+  'preparing',
+  'awaiting-audience',
+  'sharding',
+  'ready',
+  'sending',
+  'paused',
+  ...endStates,
+] as const;
 export type TaskState = (typeof taskStates)[number];
 
 export function hasEnded(state: TaskState): boolean {

@@ -5,13 +5,13 @@ import { startGateway } from './support/vendors.ts';
 
 const fanfare = useFanfare({ FANFARE_PIPELINES: '2' });
 
-async function startSlowTask(rows, fields = {}) {
+async function startSlowTask(rows, { rate = 50, ...fields } = {}) {
   const tenant = await fanfare.tenant();
   const gateway = await startGateway();
   const audience = phones(rows);
   const id = await tenant.launch({
     csv: csvOf('phone', audience),
-    provider: { url: gateway.url, rate: 50 },
+    provider: { url: gateway.url, rate },
     ...fields,
   });
   return { tenant, gateway, audience, id };
@@ -23,8 +23,8 @@ function untilQuiet(id) {
   return until('no batch is held', async () => (await fanfare.query(held, id)).length === 0);
 }
 
-test('paused after 40 from the CLI and resumed, each gets one', async () => {
-  const { tenant, gateway, audience, id } = await startSlowTask(200);
+test('of 100, paused after 40 from the CLI and resumed, each gets one', async () => {
+  const { tenant, gateway, audience, id } = await startSlowTask(100, { rate: 25 });
   await until('40 have arrived', () => gateway.received.length >= 40);
   expect(JSON.parse((await tenant.cli(['tasks', 'pause', id, '--json'])).stdout).state).toBe('paused');
   const atPause = gateway.received.length;
@@ -32,12 +32,12 @@ test('paused after 40 from the CLI and resumed, each gets one', async () => {
   expect(gateway.received.length - atPause).toBeLessThanOrEqual(8);
   await tenant.task(id, ({ counts }) => counts.sent === gateway.received.length);
   expect((await tenant.rows(id)).filter(({ outcome }) => outcome === 'pending').length).toBe(
-    200 - gateway.received.length,
+    100 - gateway.received.length,
   );
 
   await tenant.cli(['tasks', 'resume', id]);
   const watched = JSON.parse((await tenant.cli(['tasks', 'watch', id, '--json'])).stdout);
-  expect(watched).toMatchObject({ state: 'completed', counts: { sent: 200 } });
+  expect(watched).toMatchObject({ state: 'completed', counts: { sent: 100 } });
   expect(gateway.addresses().sort()).toEqual(audience);
 });
 

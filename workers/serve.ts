@@ -3,6 +3,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { getCompileCacheDir } from 'node:module';
 import { extname } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Hono } from 'hono';
 import { createApi, createPublicApp } from '../api/app.ts';
 import { migrate } from '../infra/clients/postgres.ts';
@@ -14,7 +15,13 @@ import { childRoles, type RoleName } from './role.ts';
 
 const RESTART_AFTER_MS = 1000;
 /** V8 sizes its heap by the machine's memory, and would let garbage grow far past what a role needs. */
-const CHILD_FLAGS = ['--max-old-space-size=1024', '--max-semi-space-size=32', '--heap-growing-percent=50'];
+const HEAP_GROWTH = '--heap-growing-percent=50';
+const childFlags = (role: RoleName): string[] => [
+  HEAP_GROWTH,
+  '--max-old-space-size=1024',
+  // Temporal's worker has a second heap, for its workflows.
+  `--max-semi-space-size=${role === 'workflows' ? 16 : 32}`,
+];
 
 export interface Serving {
   /** Resolves when every role has started. */
@@ -24,6 +31,7 @@ export interface Serving {
 
 export async function serve(env: NodeJS.ProcessEnv, roles: readonly RoleName[]): Promise<Serving> {
   const settings = readSettings(env);
+  setFlagsFromString(HEAP_GROWTH);
   await migrate(settings.DATABASE_URL);
   const platform = await openPlatform(settings, 'serve');
   const children: Child[] = [];
@@ -87,7 +95,7 @@ function keepRunning({ log }: Platform, env: NodeJS.ProcessEnv, role: RoleName):
   const keeper = repeat(`The ${role} process`, log, async () => {
     running = fork(entry, [role], {
       env: { NODE_COMPILE_CACHE: getCompileCacheDir(), ...env },
-      execArgv: [...CHILD_FLAGS, ...process.execArgv],
+      execArgv: [...childFlags(role), ...process.execArgv],
     });
     running.once('message', () => {
       child.ready = true;

@@ -9,7 +9,7 @@ import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { type FileRow, readCsv } from './csv.ts';
 
-export const MAX_FILE_BYTES = 10 * 2 ** 30;
+const MAX_FILE_BYTES = 10 * 2 ** 30;
 const PAGE_ROWS = 500;
 
 export type StoredFile = typeof files.$inferSelect;

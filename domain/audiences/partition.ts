@@ -12,8 +12,8 @@ import { getFile, readPages, type StoredFile } from './files.ts';
 import { Part } from './part.ts';
 import { addressRows } from './rows.ts';
 
-const MAX_SHARDS = 1000;
-const MAX_SHARD_BYTES = 16 << 20;
+const MAX_SHARDS = 1500;
+const MAX_SHARD_BYTES = 8 << 20;
 const MAX_BATCH_ROWS = 1000;
 const PART_BYTES = { min: 1 << 18, max: 4 << 20 };
 /** A kill costs at most one part's work: 4% of a large file. */

@@ -38,6 +38,8 @@ export async function takeTurn(turn: Turn, rows: ShardRow[]): Promise<void> {
     if (lease.rows.needsDeduplication(message.index) && !dispatcher.account.spec.idempotent)
       lease.settle(message, INTERRUPTED);
   }
+  // The batch may now wait a whole turn for its first claim, and these rows are decided.
+  if (messages.some(({ index }) => lease.rows.isFinal(index))) lease.flush();
 
   if (inDoubt || hasEnded(taskState)) {
     const verdict: Verdict = inDoubt ? RESTORED : { outcome: 'skipped', reason: taskState };

@@ -10,7 +10,7 @@ import { ownTask } from '../tasks/reports.ts';
 import { messageId, messageIdPrefix } from './ids.ts';
 
 const HEADER = ['id', 'address', 'outcome', 'reason', 'detail', 'line', 'provider_id', 'attempts', 'at'];
-const BATCHES_PER_QUERY = 10;
+const BATCHES_PER_QUERY = 4;
 /** What a spreadsheet would run as a formula. A plain phone number is only a number to it. */
 const FORMULA = /^(?!\+\d+$)[=+\-@\t\r]/;
 

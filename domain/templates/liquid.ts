@@ -1,16 +1,23 @@
-import { Context, type Liquid, type Template, TypeGuards, UndefinedVariableError } from 'liquidjs';
+import {
+  Context,
+  type Liquid,
+  type Template,
+  Tokenizer,
+  TypeGuards,
+  toValue,
+  toValueSync,
+  UndefinedVariableError,
+} from 'liquidjs';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { engines, escapeHtml } from './engines.ts';
 
 export type Placeholders = Record<string, string>;
 
-/**
- * Rendered text: `fixed[0] + slots[0] + fixed[1] + ...`. All messages of a template share one
- * `fixed` array, so a provider can encode those parts once.
- */
+/** Rendered text, in pieces. Those in `fixed` are the template's own, so a provider can encode them once. */
 export interface Text {
-  fixed: readonly string[];
-  slots: string[];
+  pieces: string[];
+  /** The same set for all messages of a template. */
+  fixed: ReadonlySet<string>;
 }
 
 export interface CompiledText {
@@ -28,9 +35,9 @@ export class MissingPlaceholder {
   }
 }
 
-export function join({ fixed, slots }: Text): string {
-  let text = fixed[0] as string;
-  for (let index = 0; index < slots.length; index++) text += (slots[index] as string) + fixed[index + 1];
+export function join({ pieces }: Text): string {
+  let text = '';
+  for (const piece of pieces) text += piece;
   return text;
 }
 
@@ -38,48 +45,61 @@ const BARE_NAME = /^(?!(?:true|false|nil|null|empty|blank)$)[\p{L}_][\p{L}\p{M}\
 
 export function compileText(source: string, kind: keyof typeof engines): CompiledText {
   const engine = engines[kind];
-  const fixed = [''];
-  const holes: { node: Template[]; name?: string }[] = [];
-  const required: string[] = [];
   const nodes = parse(engine, source);
+  const tokens = new Tokenizer(source).readTopLevelTokens(engine.options);
+  const fixed = new Set(tokens.filter(TypeGuards.isHTMLToken).map((token) => token.getContent()));
   const unassigned = engine.globalVariablesSync(nodes);
+  const required: string[] = [];
 
-  for (const node of nodes) {
+  const steps = nodes.map((node) => {
     const { token } = node;
-    if (TypeGuards.isHTMLToken(token)) {
-      fixed[fixed.length - 1] += token.getContent();
-      continue;
-    }
     const content = TypeGuards.isOutputToken(token) ? token.content.trim() : '';
-    const name = BARE_NAME.test(content) ? content : undefined;
     if (content && !/\|\s*default\b/.test(content)) {
       required.push(...engine.globalVariablesSync([node]).filter((root) => unassigned.includes(root)));
     }
-    holes.push({ node: [node], name });
-    fixed.push('');
-  }
+    const text = TypeGuards.isHTMLToken(token) ? token.getContent() : undefined;
+    return { node, text, name: BARE_NAME.test(content) ? content : undefined };
+  });
 
   function render(placeholders: Placeholders): Text {
+    const pieces: string[] = [];
     let context: Context | undefined;
-    const slots = holes.map(({ node, name }) => {
-      // Most slots are a bare name, and looking it up is ten times as fast as the engine.
-      if (name && !(context && Object.hasOwn(context.bottom(), name))) {
-        const value = placeholders[name];
-        if (typeof value === 'string') return kind === 'html' ? escapeHtml(value) : value;
-        if (!context) throw new MissingPlaceholder(name);
+    for (const { node, text, name } of steps) {
+      // Most outputs are a bare name, and looking it up is ten times as fast as the engine.
+      const value = name && !(context && Object.hasOwn(context.bottom(), name)) ? placeholders[name] : undefined;
+      if (text !== undefined) pieces.push(text);
+      else if (typeof value === 'string') pieces.push(kind === 'html' ? escapeHtml(value) : value);
+      else if (name && !context) throw new MissingPlaceholder(name);
+      else {
+        // Without a `size` of its own, Liquid would answer with the number of placeholders.
+        context ??= new Context(
+          { size: undefined, ...placeholders },
+          engine.options,
+          { sync: true },
+          { liquid: engine },
+        );
+        renderInto(pieces, engine, node, context);
       }
-      // Without a `size` of its own, Liquid would answer with the number of placeholders.
-      context ??= new Context({ size: undefined, ...placeholders }, engine.options, { sync: true }, { liquid: engine });
-      try {
-        return String(engine.renderSync(node, context));
-      } catch (error) {
-        if (!(error instanceof UndefinedVariableError)) throw error;
-        throw new MissingPlaceholder(/undefined variable: (.*?), line/.exec(error.message)?.[1] ?? error.message);
-      }
-    });
-    return { fixed, slots };
+    }
+    return { pieces, fixed };
   }
   return { render, required };
+}
+
+/** Keeps the pieces apart, so that the template's own text is still known inside conditions and loops. */
+function renderInto(pieces: string[], engine: Liquid, node: Template, context: Context): void {
+  const write = (value: unknown): void => void pieces.push(typeof value === 'string' ? value : stringify(value));
+  try {
+    toValueSync(engine.renderer.renderTemplates([node], context, { write, buffer: '' }));
+  } catch (error) {
+    if (!(error instanceof UndefinedVariableError)) throw error;
+    throw new MissingPlaceholder(/undefined variable: (.*?), line/.exec(error.message)?.[1] ?? error.message);
+  }
+}
+
+function stringify(given: unknown): string {
+  const value = toValue(given);
+  return Array.isArray(value) ? value.map(stringify).join('') : String(value ?? '');
 }
 
 function parse(engine: Liquid, source: string): Template[] {

@@ -33,6 +33,9 @@ export function derivePlainText(source: string, html: CompiledText): CompiledTex
     const text = converted.replace(/\{(?=[{%\uE000])/g, "{{ '{' }}").replace(MARKER, (_, index) => liquid[index] ?? '');
     return compileText(text, 'plain');
   }
-  const fixed = ['', ''];
-  return { required: [], render: (placeholders) => ({ fixed, slots: [toPlainText(join(html.render(placeholders)))] }) };
+  const fixed = new Set<string>();
+  return {
+    required: [],
+    render: (placeholders) => ({ fixed, pieces: [toPlainText(join(html.render(placeholders)))] }),
+  };
 }

@@ -58,7 +58,16 @@ test('what every message needs is known beforehand', () => {
   expect(compileText(source, 'html').required).toEqual(['c', 'd']);
 });
 
-test('rendering in slots gives what Liquid gives', () => {
+test("the template's own text stays known inside a condition", () => {
+  const { pieces, fixed } = compileText('{% if a %}<p>{{ a }}</p>{% endif %}', 'html').render({ a: 'x' });
+  expect(pieces.map((piece) => [piece, fixed.has(piece)])).toEqual([
+    ['<p>', true],
+    ['x', false],
+    ['</p>', true],
+  ]);
+});
+
+test('rendering in pieces gives what Liquid gives', () => {
   const engine = new Liquid({ outputEscape: 'escape' });
   const piece = fc.constantFrom(
     ...[' text ', '\n', '{{ a }}', '{{- b -}}', '{{ a | upcase }}', '{{ true }}', '{% raw %}{{ a }}{% endraw %}'],

@@ -6,6 +6,9 @@ import type { ChainNode, Message, NodeVerdict, Pass } from '../node.ts';
 
 /** A heavy template must not starve other tenants' batches, or the renewal of leases. */
 const MAX_BUSY_MS = 10;
+/** Rendering more than a turn can send would be wasted, and would fill the memory. */
+const BUDGET_MS = 100;
+const NEXT_TURN: NodeVerdict = { deferUntil: 0 };
 
 export const render: ChainNode = {
   name: 'render',
@@ -13,14 +16,14 @@ export const render: ChainNode = {
   whenDown: 'defer',
   async run(pass, messages) {
     const verdicts = new Map<Message, NodeVerdict>();
-    const halfTime = pass.startedAt + pass.platform.settings.FANFARE_TURN / 2;
+    let spentMs = 0;
     let busySince = Date.now();
-    let rendered = 0;
     for (const message of messages) {
-      // The other half of the turn is for sending what is rendered.
-      const verdict = rendered++ > 0 && busySince > halfTime ? { deferUntil: 0 } : renderOne(pass, message);
+      const verdict = spentMs > BUDGET_MS ? NEXT_TURN : renderOne(pass, message);
       if (verdict) verdicts.set(message, verdict);
-      if (Date.now() - busySince < MAX_BUSY_MS) continue;
+      const busyMs = Date.now() - busySince;
+      if (busyMs < MAX_BUSY_MS) continue;
+      spentMs += busyMs;
       await breathe();
       busySince = Date.now();
     }

@@ -7,7 +7,7 @@ function send(settings, ids = ['a'], timeout = '5s') {
   const connection = http.connect({ timeout, concurrency: 1 }, http.settings.parse(settings));
   onTestFinished(connection.close);
   return connection.send(
-    ids.map((id) => ({ id, to: '+31610000001', content: { text: { fixed: ['Hi ', '!'], slots: ['"安"'] } } })),
+    ids.map((id) => ({ id, to: '+31610000001', content: { text: { pieces: ['Hi ', '"安"', '!'] } } })),
   );
 }
 

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { join } from '../../templates/liquid.ts';
 import { createComposer } from './mime.ts';
 
-const plain = (text) => ({ fixed: [text], slots: [] });
+const plain = (text) => ({ pieces: [text], fixed: new Set() });
 const compose = (content, fields) =>
   createComposer()({ id: 'id', to: 'ann@example.com', from: 'news@example.com', content, ...fields }).source;
 
@@ -28,8 +28,8 @@ test('any text in any script survives, in lines that SMTP carries untouched', as
   );
   const piece = fc.string({ unit, maxLength: 40 });
   const text = fc.array(fc.tuple(piece, piece), { maxLength: 4 }).map((pairs) => ({
-    fixed: [...pairs.map(([fixed]) => fixed), '|'],
-    slots: pairs.map(([, slot]) => slot),
+    pieces: [...pairs.flat(), '|'],
+    fixed: new Set(pairs.map(([fixed]) => fixed)),
   }));
   const property = fc.asyncProperty(text, text, text, async (subject, html, body) => {
     const source = compose({ subject, html, text: body });

@@ -1,5 +1,5 @@
 // Quoted-printable can be encoded in pieces and joined, which base64 can't. So a template's fixed
-// parts are encoded once, and each message pays only for its slots.
+// parts are encoded once, and each message pays only for its own values.
 import { encode, wrap } from 'nodemailer/lib/qp';
 import type { Text } from '../../templates/liquid.ts';
 
@@ -14,7 +14,7 @@ interface Piece {
   lastLine?: number;
 }
 
-const encodedParts = new WeakMap<Text['fixed'], Piece[]>();
+const encodedOnce = new WeakMap<Text['fixed'], Map<string, Piece>>();
 
 function encodePiece(plain: string): Piece {
   if (plain === '' || NEEDS_NO_ENCODING.test(plain)) return { text: plain, firstLine: plain.length };
@@ -25,26 +25,23 @@ function encodePiece(plain: string): Piece {
   return { text, firstLine: firstBreak, lastLine: text.length - text.lastIndexOf('\r\n') - 2 };
 }
 
-export function quotedPrintable({ fixed, slots }: Text): string {
-  let parts = encodedParts.get(fixed);
-  if (!parts) {
-    parts = fixed.map(encodePiece);
-    encodedParts.set(fixed, parts);
+export function quotedPrintable({ pieces, fixed }: Text): string {
+  let known = encodedOnce.get(fixed);
+  if (!known) {
+    known = new Map([...fixed].map((piece) => [piece, encodePiece(piece)]));
+    encodedOnce.set(fixed, known);
   }
 
   let encoded = '';
   let column = 0;
-  function append({ text, firstLine, lastLine }: Piece): void {
+  for (const piece of pieces) {
+    const { text, firstLine, lastLine } = known.get(piece) ?? encodePiece(piece);
     if (column + firstLine > WIDTH) {
       encoded += '=\r\n';
       column = 0;
     }
     encoded += text;
     column = lastLine ?? column + firstLine;
-  }
-  for (const [index, part] of parts.entries()) {
-    append(part);
-    if (index < slots.length) append(encodePiece(slots[index] as string));
   }
   return encoded;
 }

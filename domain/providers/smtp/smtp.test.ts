@@ -13,7 +13,7 @@ const onAuth = ({ username, password }, _session, done) =>
 function connect(settings, timeout = '5s') {
   const connection = smtp.connect({ timeout }, smtp.settings.parse(settings));
   onTestFinished(connection.close);
-  const text = { fixed: ['Hello'], slots: [] };
+  const text = { pieces: ['Hello'], fixed: new Set() };
   return async (to = 'ann@example.com') =>
     (await connection.send([{ id: 'id', to, from: 'news@example.com', content: { subject: text, text } }]))[0];
 }
