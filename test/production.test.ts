@@ -9,8 +9,8 @@ import { s3Store } from '../infra/clients/s3-store.ts';
 import { MissingObject } from '../infra/clients/store.ts';
 import { selfSigned } from './support/certificate.ts';
 import { asMember, csvOf, expectAccounted, phones, useFanfare } from './support/fanfare.ts';
-import { newInstallation, run } from './support/installation.ts';
-import { startServe, until } from './support/processes.ts';
+import { newInstallation, run, serve } from './support/installation.ts';
+import { until } from './support/processes.ts';
 import {
   kafkaWithSasl,
   postgresWithTls,
@@ -21,12 +21,6 @@ import {
 import { startGateway } from './support/vendors.ts';
 
 const fanfare = useFanfare({}, { serve: false });
-
-async function serve(env, roles) {
-  const serving = await startServe(env, roles ? ['--roles', roles] : []);
-  onTestFinished(() => serving.isAlive() && serving.stop());
-  return serving;
-}
 
 test.each(['FANFARE_PUBLIC_URL', 'FANFARE_ENCRYPTION_KEYS', 'FANFARE_SIGNING_KEYS'])(
   'serve refuses to start without %s',

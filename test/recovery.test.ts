@@ -1,8 +1,8 @@
 import { execa } from 'execa';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { asMember, csvOf, expectAccounted, inSeconds, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
-import { newInstallation, run } from './support/installation.ts';
-import { startServe, until } from './support/processes.ts';
+import { newInstallation, run, serve } from './support/installation.ts';
+import { until } from './support/processes.ts';
 import { startGateway } from './support/vendors.ts';
 
 const fanfare = useFanfare({}, { serve: false });
@@ -12,12 +12,6 @@ async function install() {
   await run(env, 'migrate');
   const { token } = JSON.parse(await run(env, 'bootstrap', '--json'));
   return { env, tenant: asMember(env, 'default', token), gateway: await startGateway() };
-}
-
-async function serve(env) {
-  const serving = await startServe(env);
-  onTestFinished(() => serving.isAlive() && serving.stop());
-  return serving;
 }
 
 test('with Postgres older than Temporal, nothing goes twice, doubt is named and opt-outs come back', async () => {

@@ -8,8 +8,8 @@ import type { Platform } from '../../infra/platform.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import type { OutcomeRecord } from '../../schema/kafka/records.ts';
 import { detailsTopic } from '../../schema/kafka/topics.ts';
-import { accountedFor } from '../tasks/progress.ts';
 import { taskRefs } from '../tasks/refs.ts';
+import { accountedFor } from '../tasks/tally.ts';
 import { copyDetails } from './copy-details.ts';
 import { listExhaustedRows, listUnreadableRecord } from './dead-letters.ts';
 

@@ -7,6 +7,7 @@ import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded } from '../../schema/words.ts';
 import { RowStates } from '../ledger/row-states.ts';
 import { pauseItself, wakeWorkflows } from './control.ts';
+import { awaitsRecorder, recordedRows } from './tally.ts';
 import { lockTask } from './transitions.ts';
 
 /** A task whose file is gone waits, paused, for it to be restored. One that has ended is closed without it. */
@@ -27,8 +28,8 @@ async function writeOff(tx: Db, { id: taskId, tenantId, audience, inDoubt }: Tas
   const { counted, unrecorded } = await one(
     tx
       .select({
-        counted: sql<number>`(select coalesce(sum(count), 0)::int from task_counts where task_id = ${taskId})`,
-        unrecorded: sql<boolean>`exists (select from outcomes o join batches b on b.id = o.batch_id where b.task_id = ${taskId})`,
+        counted: recordedRows(taskId),
+        unrecorded: awaitsRecorder(taskId),
       })
       .from(tasks)
       .where(eq(tasks.id, taskId)),

@@ -1,11 +1,11 @@
 import { eq, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
-import { taskCounts } from '../../schema/db/ledger.ts';
 import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
 import { unloadedShards } from '../audiences/shards.ts';
 import { watchForStall } from './stalls.ts';
+import { accountedFor } from './tally.ts';
 import { lockTask, planOf, transition } from './transitions.ts';
 
 export interface Progress {
@@ -17,11 +17,6 @@ export interface Progress {
   waitMs: number;
   heartbeatMs: number;
 }
-
-/** True of a task whose every row has its outcome recorded. */
-export const accountedFor = sql`${tasks.audience} <= (
-  select coalesce(sum(count), 0) from ${taskCounts} where task_id = ${tasks}.id
-)`;
 
 /** Makes the transitions that time and the ledger call for. */
 export async function advanceTask(platform: Platform, taskId: string): Promise<Progress> {

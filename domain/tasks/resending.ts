@@ -12,7 +12,7 @@ import { lockTask, transition } from './transitions.ts';
 const BATCHES_PER_QUERY = 2000;
 
 /**
- * Opens a completed task's rows of one outcome again, and returns how many. Such a task has no
+ * Opens a completed task's failed or unknown rows again, and returns how many. Such a task has no
  * lease held and no outcome unrecorded, so the ledger and the counters can change together.
  */
 export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 'unknown'): Promise<number> {

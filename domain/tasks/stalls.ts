@@ -3,6 +3,7 @@ import { type Db, interval } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded } from '../../schema/words.ts';
+import { awaitsRecorder, recordedRows } from './tally.ts';
 
 type Signs = {
   accounted: number;
@@ -39,11 +40,11 @@ function diagnose({ held, pipeline_runs, recorder_lags, batches_taken }: Signs):
 async function readSigns(db: Db, { id, state }: TaskRow, leaseMs: number): Promise<Signs> {
   const { rows } = await db.execute<Signs>(sql`
     select
-      (select coalesce(sum(count), 0)::int from task_counts where task_id = ${id}) as accounted,
+      ${recordedRows(id)} as accounted,
       ${state !== 'sending'} or coalesce((select bool_or(due_at <= now() or waits @? '$.*[1] ? (@ > 0)') from batches where task_id = ${id} and due_at is not null), true) as has_work,
       (select min(node) from node_switches where mode = 'held') as held,
       exists (select from pipelines where seen_at > now() - ${interval(leaseMs)}::interval) as pipeline_runs,
-      exists (select from outcomes o join batches b on b.id = o.batch_id where b.task_id = ${id}) as recorder_lags,
+      ${awaitsRecorder(id)} as recorder_lags,
       exists (select from batches where task_id = ${id} and fed_until is not null and lease_until > now()) as batches_taken`);
   return rows[0] as Signs;
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { execa } from 'execa';
+import { onTestFinished } from 'vitest';
 import { installPrograms } from '../../infra/local/toolchain.js';
-import { FANFARE } from './processes.ts';
+import { FANFARE, startServe } from './processes.ts';
 
 export const testPrograms = () => installPrograms('tests', new URL('environment.yml', import.meta.url));
 
@@ -20,4 +21,11 @@ export async function newInstallation(fanfare) {
     KAFKA_PREFIX: name,
     TEMPORAL_NAMESPACE: name,
   };
+}
+
+/** Runs `fanfare serve` until the end of the test at the latest. */
+export async function serve(env, roles) {
+  const serving = await startServe(env, roles ? ['--roles', roles] : []);
+  onTestFinished(() => serving.isAlive() && serving.stop());
+  return serving;
 }

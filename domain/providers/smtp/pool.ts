@@ -22,7 +22,7 @@ export class WirePool {
 
   /** How many messages would get a connection, or a failure, at once. Opens more in the background. */
   prepare(wanted: number, onMore: () => void): number {
-    while (this.#idle.length > 0 && !this.#idle.at(-1)?.usable) this.#idle.pop()?.close();
+    this.#dropDead();
     if (this.#failures.length > 0)
       this.#failures = this.#failures.filter(({ at }) => Date.now() - at < FAILURE_LIFE_MS);
     const ready = this.#idle.length + this.#failures.length;
@@ -34,9 +34,8 @@ export class WirePool {
 
   /** Give it back with `release`. */
   async take(): Promise<Wire | Failure> {
-    let wire = this.#idle.pop();
-    for (; wire && !wire.usable; wire = this.#idle.pop()) wire.close();
-    const taken = wire ?? this.#failures.shift()?.failure ?? (await openWire(this.#options));
+    this.#dropDead();
+    const taken = this.#idle.pop() ?? this.#failures.shift()?.failure ?? (await openWire(this.#options));
     if (taken instanceof Wire) this.#busy++;
     return taken;
   }
@@ -64,6 +63,11 @@ export class WirePool {
     } else {
       this.#failures.push({ failure: opened, at: Date.now() });
     }
+  }
+
+  /** Leaves a usable connection next in line, or none. */
+  #dropDead(): void {
+    while (this.#idle.length > 0 && !this.#idle.at(-1)?.usable) this.#idle.pop()?.close();
   }
 
   #keep(wire: Wire): void {
