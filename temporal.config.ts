@@ -4,6 +4,10 @@ export const taskQueue = 'fanfare';
 export const shardingQueue = 'fanfare-sharding';
 export const shardingSlots = 3;
 
+/** Imports, erasures and the making of audiences. They can wait minutes on others, and must not hold up sharding. */
+export const choresQueue = 'fanfare-chores';
+export const choreSlots = 4;
+
 /** Keyword attributes that an operator can filter by in Temporal's UI. */
 export const searchAttributes = {
   tenant: 'FanfareTenant',

@@ -1,10 +1,12 @@
 import { Context } from '@temporalio/activity';
 import { audit } from '../domain/access/audit.ts';
 import { enactApproval } from '../domain/approvals/approvals.ts';
-import { awaitAudience, requestAudience } from '../domain/audiences/delivery.ts';
+import { advanceAudience, assembleAudience } from '../domain/audiences/delivery.ts';
 import { partitionAudience } from '../domain/audiences/partition.ts';
 import { loadShard } from '../domain/audiences/shards.ts';
+import { runImport } from '../domain/imports/imports.ts';
 import { enforceRetention } from '../domain/operations/retention.ts';
+import { advanceErasures } from '../domain/people/blanking.ts';
 import { ensurePlans } from '../domain/plans/plans.ts';
 import { preparePlan } from '../domain/plans/preparation.ts';
 import { sweep } from '../domain/plans/sweep.ts';
@@ -12,7 +14,6 @@ import { controlTask } from '../domain/tasks/control.ts';
 import { actIfFileIsLost } from '../domain/tasks/lost-files.ts';
 import { advanceTask } from '../domain/tasks/progress.ts';
 import type { Platform } from '../infra/platform.ts';
-import type { PlanRef } from '../schema/temporal/workflows.ts';
 import type { Control } from '../schema/words.ts';
 
 const OPERATOR = 'an operator in Temporal';
@@ -22,6 +23,13 @@ function beat(): void {
   const context = Context.current();
   context.heartbeat();
   context.cancellationSignal.throwIfAborted();
+}
+
+/** For work that can wait on one query or one download for longer than a heartbeat may take. */
+function beating(work: Promise<void>): Promise<void> {
+  const context = Context.current();
+  const timer = setInterval(() => context.heartbeat(), (context.info.heartbeatTimeoutMs ?? 0) / 4);
+  return work.finally(() => clearInterval(timer));
 }
 
 export function createActivities(platform: Platform) {
@@ -36,8 +44,10 @@ export function createActivities(platform: Platform) {
     enactApproval: (approvalId: string) => enactApproval(platform, approvalId),
     ensurePlans: (ruleId: string) => ensurePlans(platform, ruleId),
     preparePlan: (planId: string) => preparePlan(platform, planId),
-    requestAudience: (ref: PlanRef) => requestAudience(platform, ref),
-    awaitAudience: (planId: string) => awaitAudience(platform, planId),
+    advanceAudience: (planId: string) => advanceAudience(platform, planId),
+    assembleAudience: (planId: string) => beating(assembleAudience(platform, planId, beat)),
+    runImport: (importId: string) => beating(runImport(platform, importId, beat)),
+    advanceErasures: (tenantId: string) => beating(advanceErasures(platform, tenantId, beat)),
     shardAudience: (taskId: string) => partitionAudience(platform, taskId, beat).catch(pauseIfLost(taskId)),
     loadShard: (taskId: string, shard: number) => loadShard(platform, taskId, shard, beat).catch(pauseIfLost(taskId)),
     advanceTask: (taskId: string) => advanceTask(platform, taskId),

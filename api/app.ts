@@ -1,11 +1,10 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
-import { UNSUBSCRIBE_PATH } from '../domain/suppressions/links.ts';
 import type { Platform } from '../infra/platform.ts';
 import { type OperationId, operations } from '../schema/operations/index.ts';
 import { Refusal, refusalStatus } from '../schema/operations/refusal.ts';
 import { describeRoute } from './openapi.ts';
 import { perform } from './perform.ts';
-import { unsubscribeRoutes } from './unsubscribe.ts';
+import { publicRoutes } from './public/routes.ts';
 
 export function createApi(platform: Platform): OpenAPIHono {
   const app = createPublicApp(platform);
@@ -21,10 +20,10 @@ export function createApi(platform: Platform): OpenAPIHono {
   return app;
 }
 
-/** Only what recipients need, so it can face the internet while the API doesn't. */
+/** Only what recipients and audience services need, so it can face the internet while the API doesn't. */
 export function createPublicApp(platform: Platform): OpenAPIHono {
   const app = new OpenAPIHono();
-  app.route(UNSUBSCRIBE_PATH, unsubscribeRoutes(platform));
+  app.route('/', publicRoutes(platform));
 
   app.notFound((context) => context.json({ error: { code: 'not-found', message: 'There is no such route.' } }, 404));
   app.onError((err, context) => {

@@ -1,4 +1,5 @@
-import { apply, getEntry, listEntries } from '../domain/configuration/apply.ts';
+import { hasRole } from '../domain/access/call.ts';
+import { apply, deleteEntry, getEntry, listEntries } from '../domain/configuration/apply.ts';
 import type { configurationOperations, KindOperations } from '../schema/operations/configuration.ts';
 import { type Kind, kindNames, kinds } from '../schema/operations/kinds.ts';
 import { Refusal } from '../schema/operations/refusal.ts';
@@ -12,10 +13,7 @@ function handlersOf(kind: Kind): { [Verb in 'list' | 'get' | 'put' | 'delete']: 
       if (spec.name !== name) throw new Refusal('invalid', `The path names ${name}, and the body ${spec.name}.`);
       return apply(call, { [kind]: [spec] });
     },
-    async delete(call, { name }) {
-      await getEntry(call, kind, name);
-      return apply(call, {}, { deletes: (other, otherName) => other === kind && otherName === name });
-    },
+    delete: (call, { name }) => deleteEntry(call, kind, name),
   };
 }
 
@@ -23,8 +21,8 @@ export const configurationHandlers: Handlers<keyof typeof configurationOperation
   'configuration.apply': (call, { configuration, dryRun, prune }) =>
     apply(call, configuration, {
       dryRun,
-      // An editor's file isn't expected to name what only the operator may change.
-      deletes: prune ? (kind) => call.member.operator || kinds[kind].role !== 'operator' : undefined,
+      // An editor's file isn't expected to name what only others may change.
+      deletes: prune ? (kind) => hasRole(call.member, kinds[kind].role) : undefined,
     }),
   ...(Object.fromEntries(
     kindNames.flatMap((kind) =>

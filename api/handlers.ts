@@ -1,16 +1,22 @@
 import { listAudit } from '../domain/access/audit.ts';
 import type { Call } from '../domain/access/call.ts';
 import { addMember, listMembers, removeMember } from '../domain/access/members.ts';
+import { signingSecret } from '../domain/access/signed-requests.ts';
 import { decide, listApprovals, showApproval } from '../domain/approvals/approvals.ts';
-import { storeFile } from '../domain/audiences/files.ts';
+import { readCsv } from '../domain/audiences/csv.ts';
+import { storeTable } from '../domain/audiences/files.ts';
+import { previewAudience } from '../domain/audiences/preview.ts';
 import { listNodes, switchNode } from '../domain/chain/switches.ts';
 import { listDeadLetters } from '../domain/messages/dead-letters.ts';
 import { exportMessages } from '../domain/messages/export.ts';
 import { findMessages } from '../domain/messages/find.ts';
-import { listSuppressions, normaliseAll, suppress, unsuppress } from '../domain/suppressions/suppressions.ts';
+import { simulateRule } from '../domain/rehearsals/simulation.ts';
+import { storeImage } from '../domain/templates/images.ts';
 import type { CheckedInput, OperationId, Output } from '../schema/operations/index.ts';
 import { configurationHandlers } from './configuration.ts';
+import { peopleHandlers } from './people.ts';
 import { taskHandlers } from './tasks.ts';
+import { templateHandlers } from './templates.ts';
 
 export type Handler<Id extends OperationId> = (
   call: Call,
@@ -23,9 +29,15 @@ export type Handlers<Ids extends OperationId = OperationId> = { [Id in Ids]: Han
 /** An answer is cut down to its operation's output, so a handler may return more. */
 export const handlers: Handlers = {
   ...configurationHandlers,
+  ...peopleHandlers,
+  ...templateHandlers,
   ...taskHandlers,
 
-  'files.upload': (call, { encoding }, upload) => storeFile(call, upload, encoding),
+  'files.upload': async (call, { encoding }, upload) =>
+    storeTable(call, call.member.tenantId, await readCsv(upload, encoding)),
+  'images.upload': (call, _input, upload) => storeImage(call, upload),
+  'audiences.preview': previewAudience,
+  'rules.simulate': simulateRule,
 
   'approvals.list': listApprovals,
   'approvals.get': (call, { id }) => showApproval(call, id),
@@ -35,14 +47,6 @@ export const handlers: Handlers = {
   'messages.find': findMessages,
   'messages.export': (call, { task }) => exportMessages(call, task),
 
-  'suppressions.list': listSuppressions,
-  'suppressions.add': async ({ db, member: { tenantId } }, { channel, addresses }) => ({
-    added: await suppress(db, { tenantId, channel }, normaliseAll(channel, addresses), 'opted-out'),
-  }),
-  'suppressions.remove': async ({ db, member: { tenantId } }, { channel, addresses }) => ({
-    removed: await unsuppress(db, { tenantId, channel }, normaliseAll(channel, addresses)),
-  }),
-
   'members.list': ({ db, member }) => listMembers(db, member.tenantId),
   async 'members.add'({ db, member: { tenantId } }, { name, role }) {
     const member = { tenantId, name, role, operator: false };
@@ -51,6 +55,7 @@ export const handlers: Handlers = {
   'members.remove': (call, { name }) => removeMember(call, name),
   'audit.list': listAudit,
 
+  'secret.get': async (call) => ({ secret: signingSecret(call, call.member.tenantId) }),
   'deadLetters.list': listDeadLetters,
   'nodes.list': ({ db }) => listNodes(db),
   'nodes.bypass': ({ db }, { name }) => switchNode(db, name, 'bypassed'),

@@ -17,7 +17,7 @@ export function describeRoute(id: string, operation: Operation): RouteConfig {
   const request: RouteConfig['request'] = { params };
   if (!hasJsonBody(operation)) request.query = rest;
   else if (others.length > 0) request.body = { required: true, content: { 'application/json': { schema: rest } } };
-  if (operation.upload) request.body = { required: true, content: { 'text/csv': { schema: z.string() } } };
+  if (operation.upload) request.body = { required: true, content: { [operation.upload]: { schema: z.string() } } };
 
   return {
     operationId: id,

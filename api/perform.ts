@@ -1,15 +1,16 @@
 import type { Context } from 'hono';
 import { audit } from '../domain/access/audit.ts';
+import { readJson } from '../domain/access/bodies.ts';
 import { type Call, requireRole } from '../domain/access/call.ts';
 import { authenticate } from '../domain/access/members.ts';
 import type { Db } from '../infra/clients/postgres.ts';
 import type { Platform } from '../infra/platform.ts';
 import { type OperationId, operations } from '../schema/operations/index.ts';
 import { hasJsonBody, type Operation, pathFields } from '../schema/operations/operation.ts';
-import { check, Refusal } from '../schema/operations/refusal.ts';
+import { check } from '../schema/operations/refusal.ts';
 import { handlers } from './handlers.ts';
 
-const MAX_JSON_BYTES = 32 << 20;
+const MAX_JSON_MEGABYTES = 32;
 /** Signals that take longer go on after the answer: the change itself is committed. */
 const SIGNALS_WITHIN_MS = 250;
 
@@ -20,19 +21,16 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
   const operation: Operation = operations[id];
   const member = await authenticate(platform.db, context.req.header('authorization')?.replace(/^Bearer +/i, '') ?? '');
   requireRole(member, operation.role, `call ${id}`);
-  const body = async function* (): AsyncGenerator<Uint8Array> {
-    // Not cancelled on an early refusal, which would close the connection before the answer is read.
-    yield* context.req.raw.body?.values({ preventCancel: true }) ?? [];
-  };
-  const fields = hasJsonBody(operation) ? await readJson(body()) : context.req.query();
+  const fields = hasJsonBody(operation) ? await readJson(bodyOf(context), MAX_JSON_MEGABYTES) : context.req.query();
   const input = check(operation.input, { ...fields, ...context.req.param() });
 
+  const readOnly = operation.method === 'get' || operation.readOnly;
   const signals: Parameters<Call['afterCommit']>[0][] = [];
   async function act(db: Db): Promise<unknown> {
     const call: Call = { ...platform, db, member, afterCommit: (signal) => signals.push(signal) };
-    const result = await (handlers[id] as AnyHandler)(call, input, body());
+    const result = await (handlers[id] as AnyHandler)(call, input, bodyOf(context));
     const output = operation.download ? result : operation.output.parse(result);
-    if (operation.method !== 'get') {
+    if (!readOnly) {
       const known: Record<string, unknown> = { ...input, ...(output as object) };
       const kept = [...pathFields(operation), ...(operation.audited ?? [])];
       const detail = Object.fromEntries(kept.map((field) => [field, known[field]]));
@@ -40,8 +38,7 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
     }
     return output;
   }
-  // An upload can take minutes, which is too long to hold a transaction.
-  const output = await (operation.method === 'get' || operation.upload
+  const output = await (readOnly || operation.upload || operation.lengthy
     ? act(platform.db)
     : platform.db.transaction(act));
 
@@ -55,28 +52,15 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
   return new Response(ReadableStream.from(output as AsyncIterable<Uint8Array>), { headers });
 }
 
+export async function* bodyOf(context: Context): AsyncGenerator<Uint8Array> {
+  // Not cancelled on an early refusal, which would close the connection before the answer is read.
+  yield* context.req.raw.body?.values({ preventCancel: true }) ?? [];
+}
+
 async function signalAll(platform: Platform, signals: Parameters<Call['afterCommit']>[0][]): Promise<void> {
   for (const signal of signals) {
     await signal(platform).catch((err: unknown) =>
       platform.log.warn({ err }, 'Temporal was not told of a change; the sweep will'),
     );
   }
-}
-
-async function readJson(body: AsyncIterable<Uint8Array>): Promise<object> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > MAX_JSON_BYTES) throw new Refusal('too-large', 'The body is larger than 32 MB.');
-    chunks.push(chunk);
-  }
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
-    const fields: unknown = JSON.parse(text || '{}');
-    if (typeof fields === 'object' && fields !== null && !Array.isArray(fields)) return fields;
-  } catch (error) {
-    throw new Refusal('invalid', `The body is not JSON: ${(error as Error).message}`);
-  }
-  throw new Refusal('invalid', 'The body must be a JSON object.');
 }

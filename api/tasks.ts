@@ -1,5 +1,6 @@
 import type { Call } from '../domain/access/call.ts';
 import { runRule } from '../domain/plans/plans.ts';
+import { amendTask } from '../domain/tasks/amending.ts';
 import { controlTask, wakeWorkflows } from '../domain/tasks/control.ts';
 import { listTasks, ownTask, showTask } from '../domain/tasks/reports.ts';
 import { sendAgain } from '../domain/tasks/resending.ts';
@@ -38,6 +39,11 @@ export const taskHandlers: Handlers<keyof typeof taskOperations> = {
   'tasks.pause': control('pause'),
   'tasks.resume': control('resume'),
   'tasks.stop': control('stop'),
+  async 'tasks.amend'(call, { id }) {
+    await ownTask(call, id);
+    await amendTask(call, id);
+    return showTask(call, id);
+  },
   'tasks.retry': again('failed'),
   'tasks.resendUnknown': again('unknown'),
   'rules.run': async (call, { name }) => listTasks(call, { planId: await runRule(call, name) }),

@@ -7,15 +7,15 @@ const CONCURRENCY = 16;
 const NAMES = ['Ann', 'René', 'Mei', 'Omar', 'Katarzyna', 'Jo', 'Sipho'];
 
 // Each run has its own range of numbers, scattered as a real list is, so that no run finds another's counters.
-const phone = (range, row) =>
+export const phone = (range, row) =>
   `+49${range}${String((row * 7919) % 1000).padStart(3, '0')}${String(row).padStart(7, '0')}`;
 const values = (row) => ({ name: NAMES[row % NAMES.length], code: `W${row.toString(36).toUpperCase()}` });
 const text = ({ name, code }) =>
   `Hi ${name}, the winter sale starts today. Your code ${code} gives 20% off at example.com/sale`;
 
-function work(port, range, rows) {
+export function work(port, range, rows) {
   return {
-    name: `sms-${rows}`,
+    name: `sms-${range}`,
     rows,
     header: 'phone,name,code',
     row: (row) => [phone(range, row), ...Object.values(values(row))].join(','),

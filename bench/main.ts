@@ -1,8 +1,10 @@
 import { cpus, totalmem } from 'node:os';
+import { audiences } from './audiences.ts';
 import { bulk } from './bulk.ts';
+import { chain } from './chain.ts';
 import { email } from './email.ts';
 
-const benchmarks = { bulk, email };
+const benchmarks = { bulk, email, chain, audiences };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 if (unknown) {

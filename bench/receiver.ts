@@ -21,8 +21,10 @@ function http() {
     request.on('data', (chunk) => chunks.push(chunk));
     request.on('end', () => {
       const body = Buffer.concat(chunks);
+      const { messages } = JSON.parse(body.toString());
+      if (request.url === '/hook') return response.end('{"messages": []}');
       tally.bytes += body.length;
-      for (const { to } of JSON.parse(body.toString()).messages) accept(Number(to.slice(-7)));
+      for (const { to } of messages) accept(Number(to.slice(-7)));
       response.end();
     });
   });

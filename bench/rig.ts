@@ -33,38 +33,53 @@ function* csvChunks(header, rows, row) {
 }
 
 /** Runs `act` against a fresh local stack with default settings. */
-export async function withRig(protocol, act) {
+export async function withRig(protocol, act, settings = {}) {
   const dir = await mkdtemp(join(tmpdir(), 'fanfare-bench-'));
   const receiver = await startReceiver(protocol);
-  const dev = await startDev(join(dir, 'stack'));
+  const dev = await startDev(join(dir, 'stack'), [], settings);
   const client = createClient(dev.env.FANFARE_URL, dev.env.FANFARE_TOKEN);
   let peakMb = 0;
   const notePeak = () => {
     peakMb = Math.max(peakMb, ...descendants().map((found) => (found.isFanfare ? found.peakMb : 0)));
   };
 
+  async function writeCsv(name, header, rows, row) {
+    await writeFile(join(dir, name), csvChunks(header, rows, row));
+    return join(dir, name);
+  }
+
+  async function cli(...args) {
+    return JSON.parse((await execa(FANFARE, [...args, '--json'], { env: dev.env, cwd: dir })).stdout);
+  }
+
   /** Applies a rule with the CLI, approves it, and times it until its last outcome is recorded. */
-  async function deliver({ name, rows, header, row, provider, template }) {
+  async function deliver({ name, rows, header, row, provider, template, send, rule, skipped = 0 }) {
     const { channel } = provider;
-    await writeFile(join(dir, 'audience.csv'), csvChunks(header, rows, row));
+    await writeCsv('audience.csv', header, rows, row);
     const configuration = {
       providers: [provider],
       audiences: [{ name, file: 'audience.csv' }],
       templates: [{ name, channel, ...template }],
-      rules: [{ name, audience: name, schedule: 'now', send: [{ channel, template: name, provider: provider.name }] }],
+      rules: [
+        {
+          name,
+          audience: name,
+          schedule: 'now',
+          send: [{ channel, provider: provider.name, ...(send ?? { template: name }) }],
+          ...rule,
+        },
+      ],
     };
     await writeFile(join(dir, 'rule.json'), JSON.stringify(configuration));
     const sampler = setInterval(notePeak, 500);
     const applying = Date.now();
-    const { stdout } = await execa(FANFARE, ['apply', join(dir, 'rule.json'), '--json'], { env: dev.env }).finally(() =>
-      clearInterval(sampler),
-    );
+    const { approvals } = await cli('apply', 'rule.json').finally(() => clearInterval(sampler));
     const applySeconds = (Date.now() - applying) / 1000;
     await receiver.tally();
 
     const before = secondsByName();
     const approvedAt = Date.now();
-    await client('approvals.approve', { id: JSON.parse(stdout).approvals[0].id });
+    await client('approvals.approve', { id: approvals[0].id });
     const closed = async () => (await client('tasks.list', { rule: name })).find((task) => task.closedAt);
     const task = await until(`${name} is delivered`, closed, 3_000_000, 500);
     const seconds = (Date.parse(task.closedAt) - approvedAt) / 1000;
@@ -74,16 +89,17 @@ export async function withRig(protocol, act) {
     notePeak();
 
     const { received, distinct, firstAt, bytes } = await receiver.tally();
-    if (task.counts.sent !== rows || received !== rows || distinct !== rows) {
+    const sent = rows - skipped;
+    if (task.counts.sent !== sent || received !== sent || distinct !== sent) {
       throw new Error(`${name}: ${received} received, ${distinct} distinct; ${JSON.stringify(task)}\n${dev.output}`);
     }
     const firstSeconds = (firstAt - approvedAt) / 1000;
     console.log(
-      `  Fanfare, ${whole(rows)} rows: ${seconds.toFixed(1)} s, ${whole(rows / seconds)} a second, ${whole(bytes / rows)} bytes each,`,
+      `  Fanfare, ${whole(rows)} rows: ${seconds.toFixed(1)} s, ${whole(sent / seconds)} sent a second, ${whole(bytes / sent)} bytes each,`,
       `first after ${firstSeconds.toFixed(2)} s (apply took ${applySeconds.toFixed(1)} s before)`,
     );
     if (rows > 1000) console.log(`    µs of processor a message: ${spent.join(', ')}`);
-    return { rate: rows / seconds, firstSeconds };
+    return { rate: sent / seconds, firstSeconds };
   }
 
   /** Times `send`, which must deliver `rows` messages to the receiver. */
@@ -99,7 +115,16 @@ export async function withRig(protocol, act) {
   }
 
   try {
-    return await act({ port: receiver.port, deliver, baseline, peakMb: () => peakMb });
+    return await act({
+      port: receiver.port,
+      env: dev.env,
+      client,
+      cli,
+      writeCsv,
+      deliver,
+      baseline,
+      peakMb: () => peakMb,
+    });
   } finally {
     receiver.stop();
     await dev.stop();

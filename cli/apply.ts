@@ -6,7 +6,7 @@ import { print, table } from './output.ts';
 export function addApply(program: Command): void {
   program
     .command('apply')
-    .description('Apply a YAML or JSON file of providers, senders, audiences, templates and rules')
+    .description('Apply a YAML or JSON file of providers, audiences, templates, rules and other configuration')
     .argument('<file>')
     .option('--dry-run', 'show what would change, and change nothing')
     .option('--prune', 'delete what the file omits')

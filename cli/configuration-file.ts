@@ -1,15 +1,19 @@
-import { open, readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import type { Client } from '../schema/operations/client.ts';
 import { type Configuration, configuration } from '../schema/operations/configuration.ts';
-import { kinds, providerFields } from '../schema/operations/kinds.ts';
+import { kinds, providerFields, type Spec } from '../schema/operations/kinds.ts';
 import { check, Refusal } from '../schema/operations/refusal.ts';
+import { readDocument } from './documents.ts';
+import { upload } from './upload.ts';
 
-/** In a file, an audience names a path. The server only ever sees the upload. */
+/** In a file, audiences and images name paths. The server only ever sees the uploads. */
 const fileSchema = configuration.extend({
-  audiences: z.array(kinds.audiences.spec.extend({ file: z.string(), encoding: z.string().optional() })).nullish(),
+  audiences: z
+    .array(kinds.audiences.spec.extend({ file: z.string().optional(), encoding: z.string().optional() }))
+    .nullish(),
+  images: z.array(kinds.images.spec.extend({ file: z.string() })).nullish(),
 });
 
 interface Surroundings {
@@ -18,39 +22,41 @@ interface Surroundings {
   encoding?: string;
 }
 
-/** Reads what `apply` is given, fills in the environment, and uploads the audience files. */
-export async function readConfiguration(path: string, surroundings: Surroundings): Promise<Configuration> {
-  const document = parseDocument(path, await readFile(path));
-  if (Array.isArray(document.providers)) {
-    document.providers = document.providers.map((provider) => fillProvider(provider, surroundings.env));
-  }
-  const { audiences, ...rest } = check(fileSchema, document, path);
+/** Reads what `apply` is given, fills in the environment, and uploads the files that it names. */
+export async function readConfiguration(
+  path: string,
+  { client, env, ...surroundings }: Surroundings,
+): Promise<Configuration> {
+  const document = (await readDocument(path)) as Record<string, unknown>;
+  if (Array.isArray(document.providers))
+    document.providers = document.providers.map((provider) => fillProvider(provider, env));
+  const { audiences, images, ...rest } = check(fileSchema, document, path);
 
-  const uploaded: Configuration['audiences'] = [];
-  for (const { file, encoding = surroundings.encoding, ...audience } of audiences ?? []) {
+  async function idOf(
+    entry: string,
+    file: string,
+    send: (content: ReadableStream<Uint8Array>) => Promise<{ id: string }>,
+  ): Promise<string> {
     try {
-      await using handle = await open(resolve(dirname(path), file));
-      if ((await handle.stat()).isDirectory()) throw new Error('it is a folder.');
-      const content = ReadableStream.from(handle.createReadStream({ autoClose: false, highWaterMark: 1 << 18 }));
-      const { id } = await surroundings.client('files.upload', { encoding }, content);
-      uploaded.push({ ...audience, file: id });
+      return (await upload(resolve(dirname(path), file), send)).id;
     } catch (error) {
-      throw new Error(`audience ${audience.name}: ${file}: ${(error as Error).message}`);
+      throw new Error(`${entry}: ${file}: ${(error as Error).message}`);
     }
   }
-  return { ...rest, audiences: uploaded };
-}
-
-function parseDocument(path: string, bytes: Buffer): Record<string, unknown> {
-  try {
-    const document = parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n'), {
-      merge: true,
-    });
-    if (document === null) throw new Error('the file is empty.');
-    return document;
-  } catch (error) {
-    throw new Refusal('invalid', `${path}: ${(error as Error).message}`);
+  const uploaded = { audiences: [] as Spec<'audiences'>[], images: [] as Spec<'images'>[] };
+  for (const { encoding = surroundings.encoding, ...audience } of audiences ?? []) {
+    audience.file &&= await idOf(`audience ${audience.name}`, audience.file, (content) =>
+      client('files.upload', { encoding }, content),
+    );
+    uploaded.audiences.push(audience);
   }
+  for (const { name, file } of images ?? []) {
+    uploaded.images.push({
+      name,
+      file: await idOf(`image ${name}`, file, (content) => client('images.upload', {}, content)),
+    });
+  }
+  return { ...rest, ...uploaded };
 }
 
 function fillProvider(provider: unknown, env: NodeJS.ProcessEnv): unknown {

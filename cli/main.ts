@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addApply } from './apply.ts';
+import { addImports } from './imports.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { printError } from './output.ts';
 import { addPlainCommands } from './plain-commands.ts';
@@ -20,6 +21,7 @@ const program = new Command('fanfare')
 addApply(program);
 addPlainCommands(program);
 addWatch(program);
+addImports(program);
 addLocalCommands(program);
 
 try {

@@ -12,7 +12,7 @@ function cell(value: unknown): string {
   if (typeof value !== 'object') return printable(String(value));
   if (Array.isArray(value)) return value.map(cell).join(', ');
   return Object.entries(value)
-    .map(([key, field]) => `${key} ${cell(field)}`)
+    .map(([key, field]) => `${printable(key)} ${cell(field)}`)
     .join(', ');
 }
 
@@ -41,15 +41,35 @@ export function table(rows: object[], columns = Object.keys(rows[0] ?? {})): str
   return align([columns.map(heading), ...rows.map((row) => columns.map((path) => cell(pick(row, path))))]);
 }
 
-/** A line per field, and a table for each list of records. */
+function isRecords(value: unknown): value is Fields[] {
+  return Array.isArray(value) && typeof value[0] === 'object';
+}
+
+/** Too much for one line or one cell. */
+function isLong(value: unknown): boolean {
+  if (typeof value === 'string') return value.trim().includes('\n');
+  return isRecords(value) || (typeof value === 'object' && Object.values(value ?? {}).some(isLong));
+}
+
+function indent(text: string): string {
+  return text.replace(/^(?=.)/gm, '  ');
+}
+
+function block(value: unknown): string {
+  if (typeof value === 'string') return indent(value.trimEnd().split(/\r?\n/).map(printable).join('\n'));
+  if (!isRecords(value)) return indent(describe(value as object));
+  if (value.some((row) => Object.values(row).some(isLong))) return value.map(block).join('\n\n');
+  return table(value, [...new Set(value.flatMap(Object.keys))]);
+}
+
+/** A line per field, a table for each list of records, and a block for each text of several lines. */
 export function describe(record: object): string {
-  const isTable = (value: unknown): value is object[] => Array.isArray(value) && typeof value[0] === 'object';
   const entries = Object.entries(record).filter(([, value]) => cell(value) !== '');
-  const fields = entries.filter(([, value]) => !isTable(value)).map(([key, value]) => [key, cell(value)]);
-  const tables = entries.flatMap(([key, value]) =>
-    isTable(value) ? [`${key}:\n${table(value, [...new Set(value.flatMap(Object.keys))])}`] : [],
-  );
-  return [align(fields), ...tables].filter(Boolean).join('\n\n');
+  const fields = entries.filter(([, value]) => !isLong(value)).map(([key, value]) => [printable(key), cell(value)]);
+  const blocks = entries
+    .filter(([, value]) => isLong(value))
+    .map(([key, value]) => `${printable(key)}:\n${block(value)}`);
+  return [align(fields), ...blocks].filter(Boolean).join('\n\n');
 }
 
 export function print(command: Command, result: object, forPeople: () => string): void {

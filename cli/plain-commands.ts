@@ -1,8 +1,10 @@
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
+import { type Applied, applied } from '../schema/operations/configuration.ts';
 import { type OperationId, operations } from '../schema/operations/index.ts';
-import { type Operation, pathFields } from '../schema/operations/operation.ts';
+import { kebabCase, type Operation, pathFields } from '../schema/operations/operation.ts';
+import { describeApplied } from './apply.ts';
 import { connect } from './connection.ts';
 import { describe, print, table } from './output.ts';
 
@@ -15,39 +17,57 @@ export function addCommand(program: Command, name: string): Command {
   return command;
 }
 
+function inner(schema: z.ZodType): z.ZodType {
+  return schema instanceof z.ZodOptional ? (schema.unwrap() as z.ZodType) : schema;
+}
+
+function placeholder(field: string, schema: z.ZodType, { command }: Operation): string {
+  return inner(schema) instanceof z.ZodArray && !command?.structured?.includes(field) ? `${field}...` : field;
+}
+
+function positionalFields(operation: Operation): string[] {
+  return [...pathFields(operation), ...(operation.command?.arguments ?? [])];
+}
+
+export function addOptions(command: Command, operation: Operation): void {
+  for (const [field, schema] of Object.entries<z.ZodType>(operation.input.shape)) {
+    if (positionalFields(operation).includes(field)) continue;
+    const value = placeholder(field, schema, operation).replace(
+      field,
+      operation.command?.structured?.includes(field) ? 'yaml' : 'value',
+    );
+    const option = new Option(`--${kebabCase(field)} <${value}>`, schema.description ?? inner(schema).description);
+    command.addOption(option.makeOptionMandatory(!schema.safeParse(undefined).success));
+  }
+}
+
 export function addPlainCommands(program: Command): void {
   for (const [id, operation] of Object.entries<Operation>(operations)) {
     if (!operation.command) continue;
-    const { name, columns, arguments: extra = [] } = operation.command;
-    const positional = [...pathFields(operation), ...extra];
+    const { name, columns, structured = [] } = operation.command;
     const command = addCommand(program, name).description(operation.summary);
-
-    for (const [field, schema] of Object.entries<z.ZodType>(operation.input.shape)) {
-      if (positional.includes(field)) {
-        command.argument(schema instanceof z.ZodArray ? `<${field}...>` : `<${field}>`);
-      } else {
-        const flag = field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-        const description =
-          schema.description ?? (schema instanceof z.ZodOptional ? (schema.unwrap() as z.ZodType).description : '');
-        command.addOption(
-          new Option(`--${flag} <value>`, description).makeOptionMandatory(!schema.safeParse(undefined).success),
-        );
-      }
+    for (const field of positionalFields(operation)) {
+      const schema: z.ZodType = operation.input.shape[field];
+      const shown = placeholder(field, schema, operation);
+      command.argument(schema instanceof z.ZodOptional ? `[${shown}]` : `<${shown}>`, schema.description);
     }
+    addOptions(command, operation);
 
     command.action(async () => {
       const given = command.registeredArguments.map((argument, index) => [
         argument.name(),
         command.processedArgs[index],
       ]);
-      const result = (await connect()(id as OperationId, {
-        ...command.opts(),
-        ...Object.fromEntries(given),
-      })) as object;
+      const input = { ...command.opts(), ...Object.fromEntries(given) };
+      for (const field of structured.filter((one) => input[one] !== undefined)) {
+        input[field] = await (await import('./documents.ts')).readStructured(field, input[field]);
+      }
+      const result = (await connect()(id as OperationId, input)) as object;
       if (Symbol.asyncIterator in result) return pipeline(result as AsyncIterable<Uint8Array>, process.stdout);
-      print(command, result, () =>
-        Array.isArray(result) || columns ? table([result].flat(), columns) : describe(result),
-      );
+      print(command, result, () => {
+        if (operation.output === applied) return describeApplied(result as Applied);
+        return Array.isArray(result) || columns ? table([result].flat(), columns) : describe(result);
+      });
     });
   }
 }

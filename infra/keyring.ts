@@ -7,6 +7,8 @@ const TAG_BYTES = 16;
 export interface Keyring {
   seal(text: string): string;
   open(sealed: string): string | undefined;
+  /** A secret for one use from each key, which reveals nothing of the key. */
+  derive(use: string): Buffer[];
 }
 
 export function createKeyring(secrets: string[], purpose: string): Keyring {
@@ -24,6 +26,7 @@ export function createKeyring(secrets: string[], purpose: string): Keyring {
       cipher.final();
       return Buffer.concat([iv, body, cipher.getAuthTag()]).toString('base64url');
     },
+    derive: (use) => keys.map((key) => Buffer.from(hkdfSync('sha256', key, '', use, 32))),
     open(sealed) {
       const bytes = Buffer.from(sealed, 'base64url');
       if (bytes.length < IV_BYTES + TAG_BYTES) return undefined;

@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import { type Logger, pino } from 'pino';
 import { connectKafka, type Kafka } from './clients/kafka.ts';
+import { connectOutside, type Outside } from './clients/outside.ts';
 import { connectPostgres, type Db, type Postgres } from './clients/postgres.ts';
 import { connectRedis } from './clients/redis.ts';
 import { folderStore, type Store } from './clients/store.ts';
@@ -11,6 +12,7 @@ import { createTracing, type Tracing } from './tracing.ts';
 
 /** Far above any query of ours: it only ends the wait on a connection or a process that went silent. */
 const QUERY_TIMEOUT_MS = 60_000;
+const CURSOR_IDLE_MS = 600_000;
 
 /** The clients that domain code is given. Each connects when it is first used. */
 export interface Platform extends Postgres {
@@ -18,6 +20,10 @@ export interface Platform extends Postgres {
   log: Logger;
   /** A small pool with a time-out, so that no report slows sending. */
   reports: Db;
+  /** For cursors, which hold a connection while a whole segment is read. */
+  cursors: Postgres['pool'];
+  /** The only way to reach a URL that a tenant supplies. */
+  outside: Outside;
   redis: Redis;
   kafka: Kafka;
   temporal: Temporal;
@@ -41,6 +47,12 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
     max: 4,
     statement_timeout: settings.FANFARE_REPORT_TIMEOUT,
   });
+  const cursors = connectPostgres(settings.DATABASE_URL, {
+    application_name,
+    max: 4,
+    idle_in_transaction_session_timeout: CURSOR_IDLE_MS,
+  }).pool;
+  const outside = connectOutside(settings.FANFARE_ALLOWED_NETWORKS);
   const redis = connectRedis(settings, log);
   const kafka = connectKafka(settings, log);
   const temporal = connectTemporal(settings, log);
@@ -51,6 +63,8 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
     settings,
     log,
     reports: reports.db,
+    cursors,
+    outside,
     redis,
     kafka,
     temporal,
@@ -65,6 +79,8 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
       await Promise.allSettled([
         postgres.pool.end(),
         reports.pool.end(),
+        cursors.end(),
+        outside.close(),
         kafka.close(),
         temporal.close(),
         tracing.close(),

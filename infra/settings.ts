@@ -51,6 +51,9 @@ const environment = z.object({
   FANFARE_PUBLIC_HOST: optional,
   FANFARE_PUBLIC_PORT: port.optional(),
   FANFARE_HEALTH_PORT: port.optional(),
+  FANFARE_ALLOWED_NETWORKS: commaSeparated
+    .pipe(z.array(z.union([z.cidrv4(), z.cidrv6()], 'must be ranges such as 10.1.0.0/16')))
+    .default([]),
   FANFARE_PIPELINES: count.default(defaultPipelines),
   FANFARE_DAILY_CAP: count.default(10),
   FANFARE_SHARD_ROWS: count.max(1_000_000).default(100_000),

@@ -30,3 +30,9 @@ export type Outcome = (typeof outcomes)[number];
 
 export const approvalStates = ['pending', 'approved', 'rejected', 'withdrawn', 'expired'] as const;
 export type ApprovalState = (typeof approvalStates)[number];
+
+export const suppressionReasons = ['opted-out', 'hard-bounce', 'blocked'] as const;
+export type SuppressionReason = (typeof suppressionReasons)[number];
+
+export const importKinds = ['contacts', 'suppressions'] as const;
+export type ImportKind = (typeof importKinds)[number];

@@ -6,6 +6,7 @@ import * as access from '../schema/db/access.ts';
 import * as configuration from '../schema/db/configuration.ts';
 import * as ledger from '../schema/db/ledger.ts';
 import * as running from '../schema/db/operations.ts';
+import * as people from '../schema/db/people.ts';
 import * as tasks from '../schema/db/tasks.ts';
 import { operations } from '../schema/operations/index.ts';
 import { csvOf, phone, phones, useFanfare } from './support/fanfare.ts';
@@ -134,7 +135,7 @@ test("what a rule uses can't be deleted", async () => {
 });
 
 test('the typed tables agree with the migrations', async () => {
-  const tables = [access, configuration, ledger, running, tasks]
+  const tables = [access, configuration, ledger, people, running, tasks]
     .flatMap(Object.values)
     .filter((value) => is(value, PgTable));
   const typed = tables.flatMap((table) =>
@@ -143,7 +144,7 @@ test('the typed tables agree with the migrations', async () => {
     ),
   );
   const migrated = await query(`
-    select concat_ws(' ', table_name, column_name, data_type, (is_nullable = 'NO')::text) as column
+    select concat_ws(' ', table_name, column_name, udt_name::regtype, (is_nullable = 'NO')::text) as column
     from information_schema.columns where table_schema = 'public' and table_name !~ '_\\d+$'`);
   expect(typed.sort()).toEqual(migrated.map(({ column }) => column).sort());
 });

@@ -1,7 +1,6 @@
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { awaitAudience } from '../domain/audiences/delivery.ts';
 import { openLanes } from '../domain/lanes/lanes.ts';
 import { laneTopic } from '../schema/kafka/topics.ts';
 import { deleteTopic } from './chaos/faults.ts';
@@ -201,23 +200,6 @@ test('an approval that nobody decides on expires, and applying again asks anew',
   await until('it has expired', async () => (await tenant.api('approvals.get', { id })).state === 'expired');
   await expect(tenant.api('approvals.approve', { id })).rejects.toThrow('expired');
   expect((await tenant.apply(options)).approvals).toMatchObject([{ version: 2 }]);
-});
-
-test('a task fails when its audience misses its deadline', async () => {
-  const { tenant, options } = await setUp(1);
-  const id = await tenant.launch({ ...options, schedule: inSeconds(7200) });
-  const [{ plan_id: plan }] = await query(
-    "update tasks set state = 'awaiting-audience' where id = $1 returning plan_id",
-    id,
-  );
-  await query("update plans set audience_due_at = now() + interval '1 hour' where id = $1", plan);
-  expect(await awaitAudience(fanfare.platform, plan)).toBeGreaterThan(0);
-  await query("update plans set audience_due_at = now() - interval '1 second' where id = $1", plan);
-  expect(await awaitAudience(fanfare.platform, plan)).toBe(0);
-  expect(await tenant.closed(id)).toMatchObject({
-    state: 'failed',
-    cause: expect.stringContaining('the audience did not arrive'),
-  });
 });
 
 test('retention takes what is old and finished, and nothing that is still needed', async () => {

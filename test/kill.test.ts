@@ -45,6 +45,39 @@ test('killed during sharding and again during sending, it sends nothing twice an
   expect(unknown.length).toBeLessThanOrEqual(allowed);
 });
 
+test('1,000 recipients split 10/10/80 keep their groups through a kill, and nobody gets two', async () => {
+  const tenant = await fanfare.tenant();
+  const gateway = await startGateway();
+  const audience = phones(1000);
+  const variants = Object.entries({ a: 10, b: 10, c: 80 }).map(([name, weight]) => ({
+    name,
+    weight,
+    template: { text: name },
+  }));
+  const options = (rate) => ({
+    csv: csvOf('phone', audience),
+    provider: { url: gateway.url, rate },
+    send: { variants },
+  });
+  const id = await tenant.launch(options(400));
+  await until('half have arrived', () => gateway.received.length >= 500);
+  await fanfare.serve.kill();
+  expect(gateway.received.length).toBeLessThan(1000);
+  await fanfare.start();
+  await tenant.apply(options());
+  await tenant.closed(id);
+  const rows = await tenant.rows(id);
+  expectAccounted(audience, rows, gateway.addresses());
+  const got = gateway.received.splice(0);
+
+  // The same rule, undisturbed, says what each group is.
+  await tenant.closed((await tenant.api('rules.run', { name: 'sale' }))[0].id);
+  const groups = new Map(gateway.received.map(({ to, text }) => [to, text]));
+  expect(got.filter(({ to, text }) => groups.get(to) !== text)).toEqual([]);
+  expect(rows.filter(({ address, variant }) => groups.get(address) !== variant)).toEqual([]);
+  expect(Math.abs(rows.filter(({ variant }) => variant === 'c').length - 800)).toBeLessThan(65);
+});
+
 test('killed while paused and again after the resume, it stays paused and then sends each once', async () => {
   const tenant = await fanfare.tenant();
   const relay = await startRelay();

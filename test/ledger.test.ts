@@ -70,6 +70,17 @@ test('no claim commits after a pause has returned', async () => {
   }
 });
 
+test('a holder whose messages were rendered before an amendment can claim none after it', async () => {
+  const lease = await (await newBatch(2)).take();
+  const amend = (version) => query('update tasks set version_id = $2 where id = $1', task, version);
+  const { versionId } = lease.circumstances;
+  await amend((await query('select id from versions where id <> $1 limit 1', versionId))[0].id);
+  expect(await lease.claim([row(0)])).toBe(false);
+  await amend(versionId);
+  expect(await lease.claim([row(0)])).toBe(true);
+  await lease.release();
+});
+
 test('whatever holders do and whenever they are replaced, a row is claimed once and recorded once', async () => {
   const SIZE = 6;
   const step = fc.record({

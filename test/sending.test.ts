@@ -77,10 +77,12 @@ test('an email has both parts, and its one-click link opts the reader out', asyn
   const mail = await PostalMime.parse(relay.received[0].raw);
   const header = (key) => mail.headers.find((found) => found.key === key).value;
   expect(mail.subject).toBe('For <b>安</b>');
-  expect(mail.html.trim()).toBe('<p>Hi &lt;b&gt;安&lt;/b&gt;</p>');
-  expect(mail.text.trim()).toBe('Hi <b>安</b>');
   expect(header('list-unsubscribe-post')).toBe('List-Unsubscribe=One-Click');
   const link = header('list-unsubscribe').slice(1, -1);
+  expect(mail.html.trim().replace(/ style="[^"]*"/g, '')).toBe(
+    `<p>Hi &lt;b&gt;安&lt;/b&gt;</p><p><a href="${link}">Unsubscribe</a></p>`,
+  );
+  expect(mail.text.trim()).toBe(`Hi <b>安</b>\n\nUnsubscribe (${link})`);
 
   expect(await (await fetch(link)).text()).toContain('ann@example.com');
   expect((await fetch(link, { method: 'HEAD' })).status).toBe(200);

@@ -4,7 +4,7 @@ import { scheduleRetention } from '../domain/operations/retention.ts';
 import { temporalAccess } from '../infra/clients/temporal.ts';
 import { rootCause } from '../infra/platform.ts';
 import { repeat } from '../infra/repeat.ts';
-import { shardingQueue, shardingSlots, taskQueue } from '../temporal.config.ts';
+import { choreSlots, choresQueue, shardingQueue, shardingSlots, taskQueue } from '../temporal.config.ts';
 import { workflowBundle } from './bundle.ts';
 import type { Role } from './role.ts';
 
@@ -15,7 +15,7 @@ export const start: Role = async (platform) => {
   Runtime.install({
     shutdownSignals: [],
     logger: new DefaultLogger('WARN', ({ level, message, meta }) => {
-      // True of the sharding worker, by design.
+      // True of the workers for files, by design.
       if (message.startsWith('No workflows registered')) return;
       log[level === 'ERROR' ? 'error' : 'warn']({ err: meta?.error, workflow: meta?.workflowId }, message);
     }),
@@ -42,6 +42,7 @@ export const start: Role = async (platform) => {
       stickyQueueScheduleToStartTimeout: '2s',
     }),
     await Worker.create({ ...shared, taskQueue: shardingQueue, maxConcurrentActivityTaskExecutions: shardingSlots }),
+    await Worker.create({ ...shared, taskQueue: choresQueue, maxConcurrentActivityTaskExecutions: choreSlots }),
   ];
   // If a worker fails, the rejection ends this process, and `serve` starts another.
   const running = Promise.all(workers.map((worker) => worker.run()));

@@ -1,13 +1,15 @@
 import { type PlanRef, wakeUps } from '../schema/temporal/workflows.ts';
-import { brief } from './activities.ts';
+import { choresQueue } from '../temporal.config.ts';
+import { brief, long } from './activities.ts';
 import { wakeUpOn } from './wake-up.ts';
 
-/** Asks for the plan's audience, and waits for the callback that delivers it. */
-export async function audience(ref: PlanRef): Promise<void> {
+/** Gets the plan its file: at once for an upload, by evaluating a segment, or after a service's callback. */
+export async function audience({ planId }: PlanRef): Promise<void> {
   const delivered = wakeUpOn(wakeUps.audience);
-  let waitMs = await brief.requestAudience(ref);
-  while (waitMs > 0) {
+  for (;;) {
+    const { next, waitMs, heartbeatMs } = await brief.advanceAudience(planId);
+    if (next === 'done') return;
+    if (next === 'assemble') return long(heartbeatMs, choresQueue).assembleAudience(planId);
     await delivered.wait(waitMs);
-    waitMs = await brief.awaitAudience(ref.planId);
   }
 }

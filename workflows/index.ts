@@ -1,5 +1,7 @@
 export { approval } from './approval.ts';
 export { audience } from './audience.ts';
+export { erasure } from './erasure.ts';
+export { importing } from './importing.ts';
 export { plan } from './plan.ts';
 export { retention } from './retention.ts';
 export { rule } from './rule.ts';

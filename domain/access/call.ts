@@ -17,10 +17,12 @@ export interface Call extends Platform {
   afterCommit(act: (platform: Platform) => Promise<unknown>): void;
 }
 
+export function hasRole(member: Member, role: Role | 'operator'): boolean {
+  return role === 'operator' ? member.operator : roles.indexOf(member.role) >= roles.indexOf(role);
+}
+
 export function requireRole(member: Member, role: Role | 'operator', act: string): void {
-  if (role === 'operator') {
-    if (!member.operator) throw new Refusal('forbidden', `Only the platform operator may ${act}.`);
-  } else if (roles.indexOf(member.role) < roles.indexOf(role)) {
-    throw new Refusal('forbidden', `It takes the role ${role} to ${act}, and yours is ${member.role}.`);
-  }
+  if (hasRole(member, role)) return;
+  if (role === 'operator') throw new Refusal('forbidden', `Only the platform operator may ${act}.`);
+  throw new Refusal('forbidden', `It takes the role ${role} to ${act}, and yours is ${member.role}.`);
 }

@@ -1,21 +1,24 @@
-import { and, desc, eq, inArray, isNull, lt, type SQL, sql } from 'drizzle-orm';
+import { and, desc, eq, inArray, isNotNull, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { members, tenants } from '../../schema/db/access.ts';
-import { approvals, definitions, versions } from '../../schema/db/configuration.ts';
+import { approvals, definitions, type PinnedKind, versions } from '../../schema/db/configuration.ts';
+import { tasks } from '../../schema/db/tasks.ts';
 import type { Approval } from '../../schema/operations/approvals.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
+import { kinds } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { ApprovalRef } from '../../schema/temporal/workflows.ts';
 import type { ApprovalState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { listMembers } from '../access/members.ts';
-import { findFile } from '../audiences/files.ts';
-import { getVersion } from '../configuration/definitions.ts';
+import { countAudience } from '../audiences/preview.ts';
 import { isSpent, replacePlans } from '../plans/plans.ts';
+import { loadRule, selectionOf } from '../rules/loading.ts';
 import { lockRule, ruleRefFields } from '../rules/rules.ts';
 import { activateSchedule } from '../rules/schedules.ts';
-import { ruleWarnings } from '../rules/warnings.ts';
+import { nextSendTime, ruleWarnings } from '../rules/warnings.ts';
+import { taskRefs } from '../tasks/refs.ts';
 import { authorsOf } from './authors.ts';
 
 function select(db: Db, where?: SQL) {
@@ -69,20 +72,23 @@ export async function listApprovals(
 }
 
 export async function showApproval(call: Call, id: string): Promise<Output<'approvals.get'>> {
-  const { db, member } = call;
   const found = await find(call, id);
-  const { spec, pins } = await getVersion(db, 'rules', found.row.versionId);
-  const audience = await getVersion(db, 'audiences', pins.audienceVersionId);
-  const templates = await Promise.all(pins.send.map((send) => getVersion(db, 'templates', send.templateVersionId)));
-  // Retention may have taken the file of an old version.
-  const file = await findFile(db, member.tenantId, audience.spec.file);
-  return {
-    ...present(found),
-    spec,
-    audienceRows: file?.rows ?? null,
-    warnings: file ? await ruleWarnings(db, member.tenantId, found.row.versionId) : [],
-    templates: templates.map((template) => template.spec),
-  };
+  const rule = await loadRule(call.db, found.row.versionId);
+  const covers = Object.keys(rule.pins.versions).map((key) => {
+    const [kind, name] = key.split('/') as [PinnedKind, string];
+    const { version, spec } = rule.library(kind, name);
+    return { kind: kinds[kind].singular, version, ...spec };
+  });
+  const shown = { ...present(found), spec: rule.spec, covers, audienceRows: null };
+  try {
+    const selection = selectionOf(call, rule, nextSendTime(rule), []);
+    const rows = rule.audience.service ? null : await countAudience(selection, rule.audience);
+    return { ...shown, audienceRows: rows, warnings: await ruleWarnings(call, rule) };
+  } catch (error) {
+    // Retention may have taken the file of an old version.
+    if (error instanceof Refusal) return { ...shown, warnings: [error.message] };
+    throw error;
+  }
 }
 
 export async function requestApproval(call: Call, versionId: string): Promise<string> {
@@ -135,7 +141,19 @@ export async function decide(
   }
   call.afterCommit(() => call.temporal.wake('approval', ref));
   const approval = present(await find(call, id));
-  if (state === 'rejected' || !(await isSpent(db, row.versionId))) return approval;
+  if (state === 'rejected') return approval;
+  const [running] = await taskRefs(
+    db,
+    and(eq(definitions.id, ref.ruleId), inArray(tasks.state, ['sending', 'paused']), isNotNull(tasks.startedAt)),
+  );
+  if (running) {
+    const command = `fanfare tasks amend ${running.taskId}`;
+    return {
+      ...approval,
+      note: `A task that has started keeps its version. To change that, pause it and run: ${command}`,
+    };
+  }
+  if (!(await isSpent(db, row.versionId))) return approval;
   return { ...approval, note: `This rule has had its one occurrence. To send it again: fanfare rules run ${ref.rule}` };
 }
 

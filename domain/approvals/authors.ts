@@ -20,8 +20,8 @@ export async function authorsOf(db: Db, versionId: string): Promise<Set<string>>
       order by v.version limit 1
     )
     union
-    select v.author_id from this, jsonb_array_elements(this.pins -> 'send') send, versions v
-    where v.id in ((this.pins ->> 'audienceVersionId')::uuid, (send ->> 'templateVersionId')::uuid)
+    select v.author_id from this, jsonb_each_text(this.pins -> 'versions') pin, versions v
+    where v.id = pin.value::uuid and pin.key not like 'senders/%'
       and not exists (select from approved where strpos(approved.pins::text, v.id::text) > 0)`);
   return new Set(rows.map((row) => row.author_id));
 }

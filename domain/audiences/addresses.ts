@@ -1,7 +1,8 @@
 import { domainToASCII } from 'node:url';
 import { crc32 } from 'node:zlib';
 import { type CountryCode, getCountries, getCountryCallingCode, parsePhoneNumberFromString } from 'libphonenumber-js';
-import type { Channel } from '../../schema/words.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { type Channel, channels } from '../../schema/words.ts';
 
 /** The one spelling of an address, or why there is none. */
 export type Normalised = string | { problem: string };
@@ -18,6 +19,36 @@ export function addressColumn(columns: string[], channel: Channel): number {
 
 export function normaliseAddress(channel: Channel, typed: string, country?: string): Normalised {
   return channel === 'email' ? normaliseEmail(typed) : normalisePhone(typed, country);
+}
+
+/** For an address that is typed into a command. One stored under a misspelling would protect nobody. */
+export function normaliseOrRefuse(channel: Channel, typed: string): string {
+  const address = normaliseAddress(channel, typed.trim());
+  if (typeof address === 'string') return address;
+  throw new Refusal('invalid', `${typed} can't be used: ${address.problem}.`);
+}
+
+export function channelOf(address: string): Channel {
+  return address.includes('@') ? 'email' : 'sms';
+}
+
+export function normaliseEither(typed: string): string {
+  return normaliseOrRefuse(channelOf(typed), typed);
+}
+
+/** Returns a function that gives all of a row's addresses that can be read. */
+export function addressReader(columns: string[], country?: string, except?: Channel): (values: string[]) => string[] {
+  const places = channels
+    .map((channel) => ({ channel, at: addressColumn(columns, channel) }))
+    .filter(({ channel, at }) => at >= 0 && channel !== except);
+  return (values) => {
+    const addresses: string[] = [];
+    for (const { channel, at } of places) {
+      const address = values[at] && normaliseAddress(channel, values[at], country);
+      if (address && typeof address === 'string') addresses.push(address);
+    }
+    return addresses;
+  };
 }
 
 /** A signed 32-bit number, as stored in message details. */
@@ -71,7 +102,7 @@ function normalisePhone(typed: string, country?: string): Normalised {
   if (PLAIN_E164.test(compact)) return compact;
   if (!/^\+?\p{Nd}+$/u.test(compact)) return { problem: 'it is not a phone number' };
   if (!compact.startsWith('+') && !country) {
-    return { problem: "it has no country code; start it with + or set the audience's country" };
+    return { problem: 'it has no country code; start it with + or name the country' };
   }
   const read = (text: string) => parsePhoneNumberFromString(text, country as CountryCode | undefined);
   // 00 means "abroad" to those who type it, also in countries that dial otherwise.

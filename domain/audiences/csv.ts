@@ -3,7 +3,7 @@ import { Refusal } from '../../schema/operations/refusal.ts';
 import { findHeader, type Header, isAddressColumn, LIKE_AN_ADDRESS } from './header.ts';
 import { countLineEnds, decodeLines } from './text-lines.ts';
 
-const MAX_ROW_LENGTH = 65_536;
+export const MAX_ROW_LENGTH = 65_536;
 const MAX_LINES = 50_000_000;
 
 /** A row with one trimmed value per column. A row with a problem is never sent. */
@@ -15,8 +15,18 @@ export interface Table {
   pages: AsyncIterable<FileRow[]>;
 }
 
+export function lengthOf(values: string[]): number {
+  let length = 0;
+  for (const value of values) length += value.length;
+  return length;
+}
+
 /** Reads an audience's CSV file as people save it, in bounded memory. */
-export async function readCsv(bytes: AsyncIterable<Uint8Array>, encoding: string): Promise<Table> {
+export async function readCsv(
+  bytes: AsyncIterable<Uint8Array>,
+  encoding: string,
+  keyColumns?: readonly string[],
+): Promise<Table> {
   const pieces = decodeLines(bytes, encoding);
   let start = '';
   while (start.length < MAX_ROW_LENGTH) {
@@ -24,7 +34,7 @@ export async function readCsv(bytes: AsyncIterable<Uint8Array>, encoding: string
     if (piece.done) break;
     start += piece.value;
   }
-  const header = findHeader(start);
+  const header = findHeader(start, keyColumns);
   const afterHeader = start.split('\n').slice(header.lines).join('\n');
 
   async function* pages(): AsyncGenerator<FileRow[]> {

@@ -1,51 +1,129 @@
-import { eq } from 'drizzle-orm';
-import type { Platform } from '../../infra/platform.ts';
-import { plans } from '../../schema/db/tasks.ts';
-import type { PlanRef } from '../../schema/temporal/workflows.ts';
-import { getVersion } from '../configuration/definitions.ts';
+// Takes a plan from its rule's audience to one stored file.
+import { and, eq } from 'drizzle-orm';
+import { type Platform, rootCause } from '../../infra/platform.ts';
+import { plans, tasks } from '../../schema/db/tasks.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { attributesOf, compileSends } from '../rules/content.ts';
+import { type LoadedRule, loadRule, selectionOf } from '../rules/loading.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { advanceAll, lockTasksOfPlan, phaseOf, planOf } from '../tasks/transitions.ts';
+import { storeTable } from './files.ts';
+import { openAudience, plainFile } from './selection.ts';
+import { askService, fetchAnswer } from './service.ts';
 
-/** Asks the service behind the plan's audience for a file. For an uploaded one, that is Fanfare itself. */
-export async function requestAudience(platform: Platform, ref: PlanRef): Promise<number> {
-  const fileId = await platform.db.transaction(async (tx) => {
-    if (await advanceAll(tx, ref.planId, 'preparing', 'awaiting-audience', 'the audience was requested')) {
-      const audienceDueAt = new Date(Date.now() + platform.settings.FANFARE_AUDIENCE_WITHIN);
-      await tx.update(plans).set({ audienceDueAt }).where(eq(plans.id, ref.planId));
+export interface AudienceStep {
+  next: 'done' | 'assemble' | 'wait';
+  waitMs: number;
+  heartbeatMs: number;
+}
+
+type Plan = typeof plans.$inferSelect;
+
+/** Does what is quick, and says what is left to do. */
+export async function advanceAudience(platform: Platform, planId: string): Promise<AudienceStep> {
+  const { FANFARE_SWEEP_EVERY: waitMs, FANFARE_LEASE: heartbeatMs } = platform.settings;
+  const step = (next: AudienceStep['next']): AudienceStep => ({ next, waitMs, heartbeatMs });
+  const plan = await planIfWaiting(platform, planId);
+  if (!plan) return step('done');
+  const rule = await loadRule(platform.db, plan.versionId);
+  const { service, country } = rule.audience;
+  const fileId = plainFile(rule.audience);
+  if (fileId) return deliver(platform, planId, { fileId, country }).then(() => step('done'));
+  if (!service || plan.answer) return step('assemble');
+
+  if (!plan.audienceAskedAt) {
+    const needs = {
+      rule: rule.spec.name,
+      channels: rule.spec.send.map(({ channel }) => channel),
+      placeholders: attributesOf(await compileSends(platform, rule)),
+    };
+    try {
+      await askService(platform, plan, service, needs);
+      await explainWait(platform, planId, 'the audience service has taken the request');
+    } catch (error) {
+      if (await failIfFinal(platform, planId, error, "the audience service can't be asked")) return step('done');
     }
-    const { pins } = await getVersion(tx, 'rules', (await planOf(tx, ref)).versionId);
-    return (await getVersion(tx, 'audiences', pins.audienceVersionId)).spec.file;
-  });
-  await deliverAudience(platform, ref, fileId);
-  return awaitAudience(platform, ref.planId);
+  }
+  return step('wait');
 }
 
-/** The callback through which any audience service answers. Only the first answer counts. */
-async function deliverAudience({ db, temporal }: Platform, ref: PlanRef, fileId: string): Promise<void> {
-  await db.transaction(async (tx) => {
-    const moved = await advanceAll(tx, ref.planId, 'awaiting-audience', 'sharding', 'the audience arrived');
-    if (moved) await tx.update(plans).set({ fileId }).where(eq(plans.id, ref.planId));
-  });
-  await temporal.wake('audience', ref);
+/** Evaluates segments, fetches a service's files, and applies inclusions and exclusions. */
+export async function assembleAudience(platform: Platform, planId: string, beat: () => void): Promise<void> {
+  const plan = await planIfWaiting(platform, planId);
+  if (!plan) return;
+  try {
+    await deliver(platform, planId, await assemble(platform, plan, await loadRule(platform.db, plan.versionId), beat));
+  } catch (error) {
+    beat();
+    if (!(await failIfFinal(platform, planId, error, "the audience can't be made"))) throw error;
+  }
 }
 
-/** How long to wait for the callback before looking again; 0 when there is nothing to wait for. */
-export function awaitAudience({ db, settings }: Platform, planId: string): Promise<number> {
+async function assemble(platform: Platform, plan: Plan, rule: LoadedRule, beat: () => void): Promise<Partial<Plan>> {
+  const selection = selectionOf(
+    platform,
+    rule,
+    plan.sendAt.getTime(),
+    attributesOf(await compileSends(platform, rule)),
+  );
+  if (plan.answer) selection.answer = await fetchAnswer(platform, plan, plan.answer);
+  const { columns, country, pages } = await openAudience(selection, rule.audience);
+  async function* beating(): typeof pages {
+    for await (const rows of pages) {
+      beat();
+      yield rows;
+    }
+  }
+  return { fileId: (await storeTable(platform, plan.tenantId, { columns, pages: beating() })).id, country };
+}
+
+/** A Refusal fails the plan's tasks. Anything else is shown on them, and tried again until the deadline. */
+async function failIfFinal(platform: Platform, planId: string, error: unknown, what: string): Promise<boolean> {
+  const cause = `${what}: ${rootCause(error).message}`
+    .replace(/\p{Cc}/gu, ' ')
+    .slice(0, 500)
+    .toWellFormed();
+  if (error instanceof Refusal)
+    await platform.db.transaction((tx) => advanceAll(tx, planId, 'awaiting-audience', 'failed', cause));
+  else await explainWait(platform, planId, `${cause}; trying again`);
+  return error instanceof Refusal;
+}
+
+async function explainWait({ db }: Platform, planId: string, cause: string): Promise<void> {
+  await db
+    .update(tasks)
+    .set({ cause })
+    .where(and(eq(tasks.planId, planId), eq(tasks.state, 'awaiting-audience')));
+}
+
+function deliver({ db }: Platform, planId: string, file: Partial<Plan>): Promise<void> {
   return db.transaction(async (tx) => {
-    const { audienceDueAt } = await planOf(tx, { planId });
-    if (audienceDueAt && audienceDueAt <= new Date()) {
+    const moved = await advanceAll(tx, planId, 'awaiting-audience', 'sharding', 'the audience arrived');
+    if (moved) await tx.update(plans).set(file).where(eq(plans.id, planId));
+  });
+}
+
+/** Starts the wait for the audience, or ends it if it is overdue. Gives the plan while a task still waits. */
+function planIfWaiting({ db, settings }: Platform, planId: string): Promise<Plan | undefined> {
+  return db.transaction(async (tx) => {
+    if (await advanceAll(tx, planId, 'preparing', 'awaiting-audience', 'the audience was requested')) {
+      const audienceDueAt = new Date(Date.now() + settings.FANFARE_AUDIENCE_WITHIN);
+      await tx.update(plans).set({ audienceDueAt }).where(eq(plans.id, planId));
+    }
+    const plan = await planOf(tx, { planId });
+    if (plan.audienceDueAt && plan.audienceDueAt <= new Date()) {
       await advanceAll(
         tx,
         planId,
         'awaiting-audience',
         'failed',
-        `the audience did not arrive by ${audienceDueAt.toISOString()}`,
+        `the audience did not arrive by ${plan.audienceDueAt.toISOString()}`,
       );
     }
     let waiting = false;
     for (const task of await lockTasksOfPlan(tx, planId)) {
       if (phaseOf(await expireIfLate(tx, task)) === 'awaiting-audience') waiting = true;
     }
-    return waiting ? settings.FANFARE_SWEEP_EVERY : 0;
+    return waiting ? plan : undefined;
   });
 }

@@ -4,22 +4,21 @@ import { createHash, randomUUID } from 'node:crypto';
 import { and, eq } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import { MissingObject, type Store } from '../../infra/clients/store.ts';
+import type { Platform } from '../../infra/platform.ts';
 import { files } from '../../schema/db/configuration.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
-import type { Call } from '../access/call.ts';
-import { type FileRow, readCsv } from './csv.ts';
+import { type FileRow, lengthOf, type Table } from './csv.ts';
 
 const MAX_FILE_BYTES = 10 * 2 ** 30;
 const PAGE_ROWS = 500;
 
 export type StoredFile = typeof files.$inferSelect;
 
-export async function storeFile(
-  { db, store, member: { tenantId } }: Call,
-  upload: AsyncIterable<Uint8Array>,
-  encoding: string,
+export async function storeTable(
+  { db, store }: Platform,
+  tenantId: string,
+  { columns, pages }: Table,
 ): Promise<StoredFile> {
-  const { columns, pages } = await readCsv(upload, encoding);
   const digest = createHash('sha256').update(JSON.stringify(columns));
   let rows = 0;
   let bytes = 0;
@@ -39,7 +38,7 @@ export async function storeFile(
     let length = 0;
     for await (const read of pages) {
       for (const row of read) {
-        for (const value of row[1]) length += value.length;
+        length += lengthOf(row[1]);
         if (page.push(row) < PAGE_ROWS && length < 1 << 18) continue;
         yield encode(page);
         page = [];
@@ -69,18 +68,20 @@ export async function storeFile(
   return intact ? file : { ...file, key };
 }
 
-export async function findFile(db: Db, tenantId: string, id: string): Promise<StoredFile | undefined> {
+export async function getFile(db: Db, tenantId: string, id: string): Promise<StoredFile> {
   const [file] = await db
     .select()
     .from(files)
     .where(and(eq(files.tenantId, tenantId), eq(files.id, id)));
+  if (!file) throw new Refusal('invalid', `No uploaded file has the id ${id}.`);
   return file;
 }
 
-export async function getFile(db: Db, tenantId: string, id: string): Promise<StoredFile> {
-  const file = await findFile(db, tenantId, id);
-  if (!file) throw new Refusal('invalid', `No uploaded file has the id ${id}.`);
-  return file;
+export function readFile(store: Store, file: StoredFile): Table {
+  async function* pages(): AsyncGenerator<FileRow[]> {
+    for await (const { rows } of readPages(store, file, 0)) yield rows;
+  }
+  return { columns: file.columns, pages: pages() };
 }
 
 /** Yields each page from an offset on, with the offset of the next. */
@@ -90,13 +91,22 @@ export async function* readPages(
   start: number,
 ): AsyncGenerator<{ rows: FileRow[]; end: number }> {
   let end = start;
+  for await (const line of readLines(store, file, start)) {
+    end += line.length;
+    yield { rows: JSON.parse(line.toString()), end };
+  }
+}
+
+/** Yields each page as it is stored, with its line feed. */
+export async function* readLines(store: Store, file: StoredFile, start = 0): AsyncGenerator<Buffer> {
+  let end = start;
   let rest: Buffer = Buffer.alloc(0);
   if (start === file.bytes) return;
   for await (const chunk of store.stream(file.key, start)) {
     rest = Buffer.concat([rest, chunk]);
     for (let at = rest.indexOf(0x0a); at >= 0; at = rest.indexOf(0x0a)) {
       end += at + 1;
-      yield { rows: JSON.parse(rest.toString('utf8', 0, at)), end };
+      yield rest.subarray(0, at + 1);
       rest = rest.subarray(at + 1);
     }
   }

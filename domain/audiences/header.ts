@@ -32,10 +32,10 @@ function columnName(cell: string): string {
 }
 
 /**
- * The header is the line that names an address column, which also tells the delimiter.
+ * The header is the line that names an address column, or one of `keyColumns`, which also tells the delimiter.
  * A title can do so by chance, so the line with the most names wins.
  */
-export function findHeader(start: string): Header {
+export function findHeader(start: string, keyColumns: readonly string[] = []): Header {
   const lines = start.split('\n');
   let best: Header | undefined;
   for (let above = 0; above < Math.min(lines.length, MAX_LINES_ABOVE); above++) {
@@ -46,7 +46,7 @@ export function findHeader(start: string): Header {
       const { data, errors } = Papa.parse<string[]>(rest, { delimiter, newline: '\n', preview: 1 });
       const cells = data[0] ?? [];
       const names = cells.map(columnName);
-      if (errors.length > 0 || !names.some((name) => isAddressColumn(name))) continue;
+      if (errors.length > 0 || !names.some((name) => isAddressColumn(name) || keyColumns.includes(name))) continue;
       // A label and its value, such as "Channel:,Email".
       if (cells[0]?.trim().endsWith(':') && !isAddressColumn(names[0]) && !cells[1]?.trim().endsWith(':')) continue;
       if (best && width(names) <= width(best.names)) continue;

@@ -4,7 +4,6 @@ import { eq, max, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { parts, type TaskRow, tasks } from '../../schema/db/tasks.ts';
-import { getVersion } from '../configuration/definitions.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { lockTask, phaseOf, planOf, transition } from '../tasks/transitions.ts';
@@ -79,8 +78,6 @@ function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attem
     if (phaseOf(found) !== 'sharding') return undefined;
     const plan = await planOf(tx, found);
     const file = await getFile(tx, found.tenantId, plan.fileId as string);
-    const { pins } = await getVersion(tx, 'rules', plan.versionId);
-    const { spec: audience } = await getVersion(tx, 'audiences', pins.audienceVersionId);
     const { rate = MAX_BATCH_ROWS } = (await getAccount(tx, found.providerId)).spec;
 
     const needed = Math.ceil(Math.max(1, file.rows / settings.FANFARE_SHARD_ROWS, file.bytes / MAX_SHARD_BYTES));
@@ -102,6 +99,6 @@ function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attem
         .from(parts)
         .where(eq(parts.taskId, taskId)),
     );
-    return { task, file, country: audience.country, watermark: watermark ?? 0 };
+    return { task, file, country: plan.country ?? undefined, watermark: watermark ?? 0 };
   });
 }

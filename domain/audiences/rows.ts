@@ -1,6 +1,6 @@
 import type { RowFacts, ShardRow } from '../../schema/kafka/records.ts';
 import type { Channel } from '../../schema/words.ts';
-import { addressColumn, normaliseAddress } from './addresses.ts';
+import { addressColumn, addressColumns, normaliseAddress } from './addresses.ts';
 import type { FileRow } from './csv.ts';
 
 const MAX_SHOWN_ADDRESS = 320;
@@ -22,7 +22,7 @@ export function addressRows(columns: string[], channel: Channel, country?: strin
       { skip: { reason, detail: `line ${line}: ${cause}` } },
     ];
     if (problem) return skip('bad-row', problem);
-    if (!typed) return skip('no-address', `${columns[column]} is empty`);
+    if (!typed) return skip('no-address', `${columns[column] ?? addressColumns[channel][0]} is empty`);
     const address = normaliseAddress(channel, typed, country);
     if (typeof address !== 'string') return skip('invalid-address', address.problem);
     if (factColumns.length === 0) return [line, address, values];

@@ -1,38 +1,55 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Lease } from '../ledger/lease.ts';
+import type { Circumstances, Lease } from '../ledger/lease.ts';
 import type { ChainNode, Message, NodeVerdict, Pass } from './node.ts';
 import { audience } from './nodes/audience.ts';
+import { compliance } from './nodes/compliance.ts';
+import { consent } from './nodes/consent.ts';
 import { frequencyCap } from './nodes/frequency-cap.ts';
+import { hook } from './nodes/hook.ts';
 import { optOuts } from './nodes/opt-outs.ts';
+import { quietHours } from './nodes/quiet-hours.ts';
 import { render } from './nodes/render.ts';
+import { variant } from './nodes/variant.ts';
 
 const WAIT_WHILE_BLOCKED_MS = 1000;
 
 /** In order. */
-const nodes: ChainNode[] = [audience, optOuts, frequencyCap, render];
+export const nodes: ChainNode[] = [
+  audience,
+  optOuts,
+  consent,
+  quietHours,
+  hook,
+  variant,
+  frequencyCap,
+  render,
+  compliance,
+];
 
 /** The rate limit, the claim and the send. The dispatcher paces them together, so they are held as one. */
 export const SEND = 'send';
 
 export const steps: Pick<ChainNode, 'name' | 'optional'>[] = [...nodes, { name: SEND, optional: false }];
 
+export class NodeIsDown extends Error {}
+
+export function runningNodes(switches: Circumstances['switches']): ChainNode[] {
+  return nodes.filter(({ name, optional }) => !(optional && switches[name] === 'bypassed'));
+}
+
 /** Enters each verdict in the lease, and returns the messages that passed every node. */
 export async function runChain(pass: Pass, lease: Lease, messages: Message[]): Promise<Message[]> {
   const { switches } = lease.circumstances;
   if (steps.some(({ name }) => switches[name] === 'held')) return blocked();
-
-  let passing = messages;
-  for (const node of nodes) {
-    if (passing.length === 0 || (node.optional && switches[node.name] === 'bypassed')) continue;
-    const verdicts = await runNode(node, pass, passing);
-    if (!verdicts) return blocked();
-    for (const [message, verdict] of verdicts) {
+  try {
+    return await judge(pass, runningNodes(switches), messages, (message, verdict) => {
       if ('deferUntil' in verdict) lease.rows.reopen(message.index, verdict.deferUntil);
       else lease.settle(message, verdict);
-    }
-    if (verdicts.size > 0) passing = passing.filter((message) => !verdicts.has(message));
+    });
+  } catch (error) {
+    if (error instanceof NodeIsDown) return blocked();
+    throw error;
   }
-  return passing;
 }
 
 /** Waits with the batch in hand. Giving it back at once would have the feeder race through all the others. */
@@ -40,12 +57,26 @@ function blocked(): Promise<Message[]> {
   return sleep(WAIT_WHILE_BLOCKED_MS, []);
 }
 
-/** Gives nothing if the batch must wait. */
-async function runNode(
-  node: ChainNode,
+/** Takes messages through nodes, and returns those that passed. Throws a NodeIsDown if the rest must wait. */
+export async function judge(
   pass: Pass,
+  chain: ChainNode[],
   messages: Message[],
-): Promise<Map<Message, NodeVerdict> | undefined> {
+  enter: (message: Message, verdict: NodeVerdict) => void,
+): Promise<Message[]> {
+  let passing = messages;
+  for (const node of chain) {
+    const onTrial = node.optional && pass.job.rule.experiment?.nodes.includes(node.name);
+    const due = onTrial ? passing.filter(({ inExperiment }) => inExperiment) : passing;
+    if (due.length === 0) continue;
+    const verdicts = await runNode(node, pass, due);
+    for (const [message, verdict] of verdicts) enter(message, verdict);
+    if (verdicts.size > 0) passing = passing.filter((message) => !verdicts.has(message));
+  }
+  return passing;
+}
+
+async function runNode(node: ChainNode, pass: Pass, messages: Message[]): Promise<Map<Message, NodeVerdict>> {
   try {
     return await node.run(pass, messages);
   } catch (err) {
@@ -53,7 +84,8 @@ async function runNode(
       { err, task: pass.job.taskId },
       `The ${node.name} node is down, and will ${node.whenDown} a batch`,
     );
-    return node.whenDown === 'pass' ? new Map() : undefined;
+    if (node.whenDown === 'pass') return new Map();
+    throw new NodeIsDown(`the ${node.name} node is down`);
   }
 }
 

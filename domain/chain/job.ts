@@ -1,35 +1,63 @@
-import type { Db } from '../../infra/clients/postgres.ts';
-import type { Channel } from '../../schema/words.ts';
+import type { Platform } from '../../infra/platform.ts';
+import type { Send } from '../../schema/operations/specs/rule.ts';
+import { addressColumn } from '../audiences/addresses.ts';
 import { getFile } from '../audiences/files.ts';
-import { getVersion } from '../configuration/definitions.ts';
 import { messageIdPrefix } from '../messages/ids.ts';
+import { zoneOfSchedule } from '../policy/zones.ts';
+import { type CompiledSend, compileSend } from '../rules/content.ts';
+import { loadRule } from '../rules/loading.ts';
 import { getTask, planOf } from '../tasks/transitions.ts';
-import { type CompiledTemplate, compileTemplate } from '../templates/template.ts';
 
-/** What the chain needs to know of a task. None of it changes once the task is sharded. */
-export interface Job {
+/** What a task is, apart from what it says. */
+interface Frame {
   tenantId: string;
+  ruleId: string;
+  planId: string;
   taskId: string;
-  channel: Channel;
-  templateVersionId: string;
-  messageIdPrefix: string;
+  versionId: string;
+  sendAt: number;
   columns: string[];
-  template: CompiledTemplate;
-  sender?: { from: string; replyTo?: string };
+  country?: string;
 }
 
-export async function loadJob(db: Db, taskId: string): Promise<Job> {
-  const task = await getTask(db, taskId);
-  const { tenantId, channel, templateVersionId, senderVersionId } = task;
-  const { columns } = await getFile(db, tenantId, (await planOf(db, task)).fileId as string);
+/** What the chain needs to know of one version of a task. None of it changes. */
+export interface Job extends CompiledSend, Frame {
+  messageIdPrefix: string;
+  /** For recipients whose own isn't known. */
+  ruleZone: string;
+  /** The column that tells one person on several channels, if the rule has several. */
+  personAt: number;
+  salts: Map<string, number>;
+  brandOf(values: string[]): string;
+}
+
+export function createJob(send: CompiledSend, frame: Frame): Job {
+  const brandAt = frame.columns.indexOf('brand');
   return {
-    tenantId,
-    taskId,
-    channel,
-    templateVersionId,
-    messageIdPrefix: messageIdPrefix(task),
-    columns,
-    template: compileTemplate((await getVersion(db, 'templates', templateVersionId)).spec),
-    sender: senderVersionId ? (await getVersion(db, 'senders', senderVersionId)).spec : undefined,
+    ...send,
+    ...frame,
+    messageIdPrefix: messageIdPrefix({ planId: frame.planId, channel: send.channel }),
+    ruleZone: zoneOfSchedule(send.rule.schedule),
+    personAt: send.rule.send.length > 1 ? addressColumn(frame.columns, 'email') : -1,
+    salts: new Map(),
+    brandOf: (values) => send.sender?.brand ?? (brandAt < 0 ? '' : (values[brandAt] ?? '').slice(0, 100)),
   };
+}
+
+export async function loadJob(platform: Platform, taskId: string, versionId?: string): Promise<Job> {
+  const { db } = platform;
+  const task = await getTask(db, taskId);
+  const plan = await planOf(db, task);
+  const rule = await loadRule(db, versionId ?? task.versionId);
+  const send = rule.spec.send.find(({ channel }) => channel === task.channel) as Send;
+  return createJob(await compileSend(platform, rule, send), {
+    tenantId: task.tenantId,
+    ruleId: plan.ruleId,
+    planId: plan.id,
+    taskId,
+    versionId: rule.id,
+    sendAt: plan.sendAt.getTime(),
+    columns: (await getFile(db, task.tenantId, plan.fileId as string)).columns,
+    country: plan.country ?? undefined,
+  });
 }

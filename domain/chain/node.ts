@@ -1,31 +1,49 @@
 import type { Platform } from '../../infra/platform.ts';
-import type { RowFacts } from '../../schema/kafka/records.ts';
+import type { RowFacts, ShardRow } from '../../schema/kafka/records.ts';
 import type { LedgerRow } from '../ledger/lease.ts';
+import { messageId } from '../messages/ids.ts';
+import type { Policy } from '../policy/policy.ts';
+import { knownZone } from '../policy/zones.ts';
+import type { Variant } from '../rules/content.ts';
 import type { Content } from '../templates/template.ts';
+import { isAmong } from './groups.ts';
 import type { Job } from './job.ts';
 
 export interface Message extends LedgerRow {
   id: string;
   values: string[];
   facts: RowFacts | undefined;
-  /** These two are set by the render node. */
+  /** These two are the hook's to set. */
+  added: Record<string, string> | undefined;
+  wantedVariant: string | undefined;
+  /** Set by the variant node. */
+  variant: Variant | undefined;
+  /** These three are set by the render node. */
   content: Content | undefined;
   unsubscribeUrl: string | undefined;
+  viewUrl: string | undefined;
 }
 
 /** One pass of one batch through the chain. */
 export interface Pass {
   platform: Platform;
   job: Job;
+  policy: Policy;
   batchId: number;
+  /** The time that nodes take to be now. */
   startedAt: number;
+  /** A node must then change nothing. */
+  simulated: boolean;
+  /** All rows of a batch have these alike. The zone is the recipients' or their market's, where that is known. */
+  market: string | undefined;
+  zone: string | undefined;
 }
 
 export type NodeVerdict = { outcome: 'skipped' | 'failed'; reason: string; detail?: string } | { deferUntil: number };
 
 export interface ChainNode {
   name: string;
-  /** Whether the platform operator may bypass it. Never true of a check that the law asks for. */
+  /** Whether the platform operator or an experiment may bypass it. Never true of a check that the law asks for. */
   optional: boolean;
   /** What becomes of a batch when `run` throws because something that it needs is down. */
   whenDown: 'pass' | 'defer';
@@ -33,6 +51,30 @@ export interface ChainNode {
   run(pass: Pass, messages: Message[]): Promise<Map<Message, NodeVerdict>>;
   /** Takes back what `run` did, now or in a pass that was killed, for messages that did not leave. */
   undo?(pass: Pass, messages: Message[]): Promise<void>;
+}
+
+export function toMessage(job: Job, [line, address, values, facts]: ShardRow, index: number): Message {
+  const message: Message = {
+    index,
+    line,
+    address,
+    id: messageId(job.messageIdPrefix, line),
+    values,
+    facts,
+    inExperiment: undefined,
+    added: undefined,
+    wantedVariant: undefined,
+    variant: undefined,
+    content: undefined,
+    unsubscribeUrl: undefined,
+    viewUrl: undefined,
+  };
+  if (job.rule.experiment) message.inExperiment = isAmong(job, message, 'experiment', job.rule.experiment.percent);
+  return message;
+}
+
+export function placeOf(policy: Policy, { market, zone }: RowFacts = {}): Pick<Pass, 'market' | 'zone'> {
+  return { market, zone: knownZone(zone) ?? policy.market(market)?.timeZone };
 }
 
 export function verdictsOf(

@@ -1,16 +1,19 @@
+import { LRUCache } from 'lru-cache';
 import type { KafkaRecord } from '../../infra/clients/kafka.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { type Lane, laneTopic } from '../../schema/kafka/topics.ts';
 import { type Batch, readBatch } from '../lanes/batch-record.ts';
 import { Lease } from '../ledger/lease.ts';
 import { listUnreadableRecord } from '../messages/dead-letters.ts';
+import { type Policy, readPolicy } from '../policy/policy.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { FailureWatch } from './failure-watch.ts';
 import { type Job, loadJob } from './job.ts';
+import { placeOf } from './node.ts';
 import { takeTurn } from './turn.ts';
 
-const MAX_KNOWN_TASKS = 500;
+const MAX_KNOWN = 500;
 
 interface KnownTask {
   job: Job;
@@ -20,7 +23,8 @@ interface KnownTask {
 /** Takes the batches that reach one process, whichever lane they come from. */
 export class Pipeline {
   readonly #platform: Platform;
-  readonly #tasks = new Map<string, KnownTask>();
+  readonly #tasks = new LRUCache<string, KnownTask>({ max: MAX_KNOWN });
+  readonly #policies = new LRUCache<string, { version: number; policy: Promise<Policy> }>({ max: MAX_KNOWN });
   readonly #held = new Set<string>();
   readonly #dispatchers = new Map<string, Dispatcher>();
   readonly #slots = new Map<string, number>();
@@ -72,22 +76,25 @@ export class Pipeline {
   async #turn(providerId: string, { headers, rows }: Batch): Promise<void> {
     const platform = this.#platform;
     const task = await this.#task(headers.task);
-    const { job } = task;
-    const { tenantId, taskId, channel, templateVersionId, messageIdPrefix } = job;
+    const { tenantId, taskId, channel, messageIdPrefix } = task.job;
     const span = platform.tracing.start(
       'send batch',
       { 'fanfare.task': taskId, 'fanfare.batch': headers.batch },
       headers.traceparent,
     );
-    const head = { tenantId, taskId, channel, templateVersionId, messageIdPrefix };
+    const head = { tenantId, taskId, channel, messageIdPrefix };
     const lease = await Lease.take(platform, { ...headers, traceparent: span.traceparent }, head);
     if (!lease) return span.end();
 
     try {
-      const { providerVersion, taskChangedAt } = lease.circumstances;
+      const { versionId, policyVersion, providerVersion, taskChangedAt } = lease.circumstances;
+      const job = task.job.versionId === versionId ? task.job : await loadJob(platform, taskId, versionId);
+      task.job = job;
+      const policy = await this.#policy(tenantId, policyVersion);
       if (task.watch.since < taskChangedAt.getTime()) task.watch = new FailureWatch(taskChangedAt.getTime());
       const dispatcher = await this.#dispatcher(providerId, providerVersion);
-      const pass = { platform, job, batchId: lease.batchId, startedAt: Date.now() };
+      const place = placeOf(policy, rows.find(([, address]) => address)?.[3]);
+      const pass = { platform, job, policy, batchId: lease.batchId, startedAt: Date.now(), simulated: false, ...place };
       if (dispatcher) await takeTurn({ pass, lease, dispatcher, watch: task.watch }, rows);
     } finally {
       await lease.release();
@@ -96,12 +103,19 @@ export class Pipeline {
   }
 
   async #task(id: string): Promise<KnownTask> {
-    const job = this.#tasks.get(id)?.job ?? (await loadJob(this.#platform.db, id));
+    const job = this.#tasks.get(id)?.job ?? (await loadJob(this.#platform, id));
     const task = this.#tasks.get(id) ?? { job, watch: new FailureWatch(0) };
-    this.#tasks.delete(id);
     this.#tasks.set(id, task);
-    if (this.#tasks.size > MAX_KNOWN_TASKS) this.#tasks.delete(this.#tasks.keys().next().value as string);
     return task;
+  }
+
+  #policy(tenantId: string, version: number): Promise<Policy> {
+    const known = this.#policies.get(tenantId);
+    if (known && known.version >= version) return known.policy;
+    const policy = readPolicy(this.#platform.db, tenantId);
+    this.#policies.set(tenantId, { version, policy });
+    policy.catch(() => this.#policies.delete(tenantId));
+    return policy;
   }
 
   /** An edited provider gets a new dispatcher, while the old one finishes its requests. */

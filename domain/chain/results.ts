@@ -48,7 +48,7 @@ export class Results {
   async finish(): Promise<void> {
     const { platform, job } = this.#pass;
     await this.#pausing;
-    if (this.#badAddresses.length > 0) await suppress(platform.db, job, this.#badAddresses, 'hard-bounce');
+    if (this.#badAddresses.length > 0) await suppress(platform.db, job, this.#badAddresses, { reason: 'hard-bounce' });
   }
 
   /** True if the row has its outcome. */

@@ -3,12 +3,12 @@
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import { hasEnded } from '../../schema/words.ts';
 import type { Lease, Verdict } from '../ledger/lease.ts';
-import { messageId } from '../messages/ids.ts';
 import type { Content } from '../templates/template.ts';
 import { runChain, undoChain } from './chain.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { FailureWatch } from './failure-watch.ts';
-import type { Message, Pass } from './node.ts';
+import { type Message, type Pass, toMessage } from './node.ts';
+import { chooser } from './nodes/variant.ts';
 import { Results } from './results.ts';
 
 const INTERRUPTED: Verdict = {
@@ -35,8 +35,10 @@ export async function takeTurn(turn: Turn, rows: ShardRow[]): Promise<void> {
   const messages = unsettledMessages(turn, rows);
   for (const message of messages) {
     lease.rows.doubtIfClaimed(message.index);
-    if (lease.rows.needsDeduplication(message.index) && !dispatcher.account.spec.idempotent)
-      lease.settle(message, INTERRUPTED);
+    if (!lease.rows.needsDeduplication(message.index) || dispatcher.account.spec.idempotent) continue;
+    // Its variant died with the process, and only a hook's choice can't be made again.
+    if (!pass.job.rule.hook) message.variant = chooser(pass.job)(message);
+    lease.settle(message, INTERRUPTED);
   }
   // The batch may now wait a whole turn for its first claim, and these rows are decided.
   if (messages.some(({ index }) => lease.rows.isFinal(index))) lease.flush();
@@ -62,9 +64,7 @@ function unsettledMessages({ pass, lease }: Turn, rows: ShardRow[]): Message[] {
   const messages: Message[] = [];
   for (let index = 0; index < rows.length; index++) {
     if (lease.rows.isFinal(index)) continue;
-    const [line, address, values, facts] = rows[index] as ShardRow;
-    const id = messageId(pass.job.messageIdPrefix, line);
-    messages.push({ index, line, address, id, values, facts, content: undefined, unsubscribeUrl: undefined });
+    messages.push(toMessage(pass.job, rows[index] as ShardRow, index));
   }
   return messages;
 }

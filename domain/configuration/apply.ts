@@ -1,16 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { TransactionRollbackError } from 'drizzle-orm';
+import { sql, TransactionRollbackError } from 'drizzle-orm';
 import { lock } from '../../infra/clients/postgres.ts';
+import type { VersionedKind } from '../../schema/db/configuration.ts';
 import type { Applied, Change, Configuration, Entry } from '../../schema/operations/configuration.ts';
-import { type Kind, kindNames, kinds, type Spec } from '../../schema/operations/kinds.ts';
+import { type Kind, kindNames, kinds, policyKinds, type Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { type Call, requireRole } from '../access/call.ts';
-import { checkCountry } from '../audiences/check.ts';
-import { getFile } from '../audiences/files.ts';
+import { announcePolicy, readPolicy } from '../policy/policy.ts';
 import { grantedAccounts, putAccount, revokeAccount } from '../providers/accounts.ts';
-import { checkSender } from '../providers/senders.ts';
+import { readCatalogue } from '../rules/pins.ts';
 import { deleteRule, reviseRules } from '../rules/revisions.ts';
-import { compileTemplate } from '../templates/template.ts';
+import { refuseIfInUse } from '../templates/checks.ts';
+import { checkEarlierRules, checkReferences, entryChecks } from './checks.ts';
 import { addVersion, deleteDefinition, latestVersions } from './definitions.ts';
 import { about } from './place.ts';
 
@@ -22,10 +23,7 @@ interface Shelf<K extends Kind> {
   remove(call: Call, name: string): Promise<void>;
 }
 
-function versioned<K extends Exclude<Kind, 'providers'>>(
-  kind: K,
-  check?: (spec: Spec<K>, call: Call) => unknown,
-): Shelf<K> {
+function versioned<K extends VersionedKind>(kind: K): Shelf<K> {
   const latest = ({ db, member }: Call) => latestVersions(db, member.tenantId, kind);
   return {
     list: async (call) =>
@@ -39,7 +37,7 @@ function versioned<K extends Exclude<Kind, 'providers'>>(
       for (const spec of specs) {
         const before = present.get(spec.name);
         if (isDeepStrictEqual(before?.spec, spec)) continue;
-        await about(kind, spec.name, () => check?.(spec, call));
+        await about(kind, spec.name, () => entryChecks[kind]?.(spec, call));
         const { version } = await addVersion(call.db, call.member, kind, spec);
         yield { name: spec.name, action: before ? 'update' : 'create', version };
       }
@@ -52,36 +50,37 @@ function versioned<K extends Exclude<Kind, 'providers'>>(
   };
 }
 
-const shelves: { [K in Kind]: Shelf<K> } = {
-  providers: {
-    list: async ({ db, member }) =>
-      (await grantedAccounts(db, member.tenantId)).map(({ spec, version }) => ({ ...spec, version })),
-    async *put(call, specs) {
-      for (const spec of specs) {
-        const change = await about('providers', spec.name, () => putAccount(call, spec));
-        if (change) yield change;
-      }
-    },
-    remove: revokeAccount,
+const providers: Shelf<'providers'> = {
+  list: async ({ db, member }) =>
+    (await grantedAccounts(db, member.tenantId)).map(({ spec, version }) => ({ ...spec, version })),
+  async *put(call, specs) {
+    for (const spec of specs) {
+      const change = await about('providers', spec.name, () => putAccount(call, spec));
+      if (change) yield change;
+    }
   },
-  senders: versioned('senders', checkSender),
-  audiences: versioned('audiences', async ({ file, country }, { db, member }) => {
-    checkCountry(country);
-    await getFile(db, member.tenantId, file);
-  }),
-  templates: versioned('templates', compileTemplate),
-  // Rules are written last, by reviseRules, because a change to anything else can revise them too.
-  rules: { ...versioned('rules'), put: () => [] },
+  remove: revokeAccount,
 };
 
+function shelfOf<K extends Kind>(kind: K): Shelf<K> {
+  // Rules are written last, by reviseRules, because a change to anything else can revise them too.
+  if (kind === 'rules') return { ...versioned('rules'), put: () => [] };
+  return (kind === 'providers' ? providers : versioned(kind as VersionedKind)) as Shelf<K>;
+}
+
 export function listEntries(call: Call, kind: Kind): Promise<Entry[]> {
-  return shelves[kind].list(call);
+  return shelfOf(kind).list(call);
 }
 
 export async function getEntry(call: Call, kind: Kind, name: string): Promise<Entry> {
   const entry = (await listEntries(call, kind)).find((candidate) => candidate.name === name);
   if (!entry) throw new Refusal('not-found', `There is no ${kinds[kind].singular} named ${name}.`);
   return entry;
+}
+
+export async function deleteEntry(call: Call, kind: Kind, name: string): Promise<Applied> {
+  await getEntry(call, kind, name);
+  return apply(call, {}, { deletes: (other, otherName) => other === kind && otherName === name });
 }
 
 export interface ApplyOptions {
@@ -107,10 +106,12 @@ export async function apply(call: Call, configuration: Configuration, options: A
 
 async function write(call: Call, configuration: Configuration, { deletes }: ApplyOptions): Promise<Applied> {
   await lock(call.db, `configuration:${call.member.tenantId}`);
-  const changes: Change[] = [];
+  // Compiling many templates leaves the transaction idle.
+  await call.db.execute(sql`set local idle_in_transaction_session_timeout = '2min'`);
+  const made: (Change & { kind: Kind })[] = [];
 
   async function writeKind<K extends Kind>(kind: K, specs: Spec<K>[]): Promise<void> {
-    const { singular, role } = kinds[kind];
+    const { role } = kinds[kind];
     const names = new Set<string>();
     for (const { name } of specs) {
       if (names.has(name)) throw new Refusal('invalid', `Two ${kind} are named ${name}.`);
@@ -121,14 +122,23 @@ async function write(call: Call, configuration: Configuration, { deletes }: Appl
       : [];
     if (specs.length + unwanted.length > 0) requireRole(call.member, role, `apply or delete ${kind}`);
 
-    for await (const change of shelves[kind].put(call, specs)) changes.push({ kind: singular, ...change });
+    for await (const change of shelfOf(kind).put(call, specs)) made.push({ kind, ...change });
     for (const { name, version } of unwanted) {
-      await shelves[kind].remove(call, name);
-      changes.push({ kind: singular, name, action: 'delete', version });
+      await shelfOf(kind).remove(call, name);
+      made.push({ kind, name, action: 'delete', version });
     }
   }
 
   for (const kind of kindNames) await writeKind(kind, configuration[kind] ?? []);
-  const revised = await reviseRules(call, configuration.rules ?? []);
+  const { tenantId } = call.member;
+  if (made.some(({ kind }) => (policyKinds as Kind[]).includes(kind))) await announcePolicy(call.db, tenantId);
+  const [catalogue, policy] = [await readCatalogue(call), await readPolicy(call.db, tenantId)];
+  await checkReferences(call, catalogue.library, policy, new Set(made.map(({ kind, name }) => `${kind}/${name}`)));
+  const revised = await reviseRules(call, configuration.rules ?? [], catalogue, policy);
+  await checkEarlierRules(call, configuration.audiences ?? []);
+  for (const { kind, name, action } of made) {
+    if (kind === 'templates' && action === 'delete') await about(kind, name, () => refuseIfInUse(call, name));
+  }
+  const changes = made.map((change) => ({ ...change, kind: kinds[change.kind].singular }));
   return { changes: [...changes, ...revised.changes], approvals: revised.approvals };
 }

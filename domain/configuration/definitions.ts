@@ -1,5 +1,5 @@
-// Senders, audiences, templates and rules are each a name with a series of immutable versions.
-import { and, eq, isNull, sql } from 'drizzle-orm';
+// All configuration but providers is a name with a series of immutable versions.
+import { and, eq, isNull, type SQL, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import { definitions, type Pins, type VersionedKind, versions } from '../../schema/db/configuration.ts';
 import type { Spec } from '../../schema/operations/kinds.ts';
@@ -7,6 +7,7 @@ import type { Member } from '../access/call.ts';
 
 export interface Version<K extends VersionedKind> {
   id: string;
+  tenantId: string;
   definitionId: string;
   version: number;
   spec: Spec<K>;
@@ -17,6 +18,7 @@ export type Latest<K extends VersionedKind> = Version<K> & { approvedVersion: nu
 
 const versionFields = {
   id: versions.id,
+  tenantId: versions.tenantId,
   definitionId: versions.definitionId,
   version: versions.version,
   spec: versions.spec,
@@ -33,18 +35,35 @@ export async function getVersion<K extends VersionedKind>(db: Db, kind: K, id: s
 }
 
 /** The latest version of each, by name. */
-export async function latestVersions<K extends VersionedKind>(
+export function latestVersions<K extends VersionedKind>(
   db: Db,
   tenantId: string,
   kind: K,
 ): Promise<Map<string, Latest<K>>> {
+  return versionsByName(db, tenantId, kind, sql`${definitions.version}`);
+}
+
+async function versionsByName<K extends VersionedKind>(
+  db: Db,
+  tenantId: string,
+  kind: K,
+  version: SQL,
+): Promise<Map<string, Latest<K>>> {
   const rows = await db
     .select({ ...versionFields, approvedVersion: definitions.approvedVersion })
     .from(definitions)
-    .innerJoin(versions, and(eq(versions.definitionId, definitions.id), eq(versions.version, definitions.version)))
+    .innerJoin(versions, and(eq(versions.definitionId, definitions.id), eq(versions.version, version)))
     .where(and(eq(definitions.tenantId, tenantId), eq(definitions.kind, kind), isNull(definitions.deletedAt)))
     .orderBy(definitions.name);
   return new Map(rows.map((row) => [row.spec.name, row as Latest<K>]));
+}
+
+/** The latest version of each template that isn't a draft, by name. */
+export async function publishedTemplates(db: Db, tenantId: string): Promise<Map<string, Version<'templates'>>> {
+  const published = sql`(
+    select version from versions v where v.definition_id = ${definitions.id} and not v.spec @> '{"draft": true}'
+    order by version desc limit 1)`;
+  return versionsByName(db, tenantId, 'templates', published);
 }
 
 /** A name that was deleted goes on with its old versions, so a rule remembers what it has sent. */
@@ -54,7 +73,7 @@ export async function addVersion<K extends VersionedKind>(
   kind: K,
   spec: Spec<K>,
   pins?: Pins,
-): Promise<{ id: string; definitionId: string; version: number }> {
+): Promise<Version<K>> {
   const { id: definitionId, version } = await one(
     db
       .insert(definitions)
@@ -65,7 +84,13 @@ export async function addVersion<K extends VersionedKind>(
       })
       .returning(),
   );
-  return one(db.insert(versions).values({ tenantId, definitionId, version, spec, pins, authorId }).returning());
+  const { id } = await one(
+    db
+      .insert(versions)
+      .values({ tenantId, definitionId, version, spec, pins, authorId })
+      .returning({ id: versions.id }),
+  );
+  return { id, tenantId, definitionId, version, spec, pins: (pins ?? null) as Version<K>['pins'] };
 }
 
 export async function deleteDefinition(db: Db, id: string): Promise<void> {

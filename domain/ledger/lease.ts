@@ -15,6 +15,8 @@ export interface LedgerRow {
   index: number;
   line: number;
   address: string;
+  variant?: { name?: string } | undefined;
+  inExperiment?: boolean | undefined;
 }
 
 export interface Verdict {
@@ -24,13 +26,16 @@ export interface Verdict {
   providerId?: string;
 }
 
-type RecordHead = Omit<OutcomeRecord, 'batchId' | 'number' | 'at' | 'settlements'>;
+type RecordHead = Omit<OutcomeRecord, 'versionId' | 'batchId' | 'number' | 'at' | 'settlements'>;
 
 /** As they were when the lease was taken. Claims check the task's state again. */
 export interface Circumstances {
   taskState: TaskState;
   taskChangedAt: Date;
   inDoubt: boolean;
+  /** Of the rule. A claim is refused once the task is amended. */
+  versionId: string;
+  policyVersion: number;
   providerVersion: number;
   /** By node. */
   switches: Record<string, 'bypassed' | 'held' | undefined>;
@@ -48,11 +53,12 @@ interface Taken extends Circumstances {
 const TAKE = `
   update batches b
   set fence = fence + 1, lease_until = clock_timestamp() + $4::interval, fed_until = clock_timestamp()
-  from tasks t join providers p on p.id = t.provider_id
+  from tasks t join providers p on p.id = t.provider_id join tenants on tenants.id = t.tenant_id
   where b.id = $1 and b.task_id = $2 and b.key || '@' || b.start = $3 and t.id = b.task_id and b.due_at is not null
     and (b.lease_until is null or greatest(b.lease_until, pg_postmaster_start_time() + $4::interval) < clock_timestamp())
   returning b.states, b.waits, b.fence, b.writes, b.due_at,
     t.state as "taskState", t.changed_at as "taskChangedAt", t.in_doubt as "inDoubt", p.version as "providerVersion",
+    t.version_id as "versionId", tenants.policy_version as "policyVersion",
     (select coalesce(json_object_agg(node, mode), '{}') from node_switches) as switches`;
 
 const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) as result';
@@ -71,6 +77,8 @@ export class Lease {
   readonly #renewal: NodeJS.Timeout;
   #writes: number;
   #settled: Settlement[] = [];
+  /** By variant, the settlement that the next message may join. Variants alternate from row to row. */
+  readonly #latest = new Map<string | undefined, Settlement>();
   #lastWrite: Promise<unknown> = Promise.resolve();
   #flushQueued = false;
   #afterWrite: (() => void)[] = [];
@@ -99,16 +107,29 @@ export class Lease {
     return this.#enqueue(() => this.#write(rows));
   }
 
-  settle({ index, line, address }: LedgerRow, verdict: Verdict): void {
+  settle({ index, line, address, variant: chosen, inExperiment }: LedgerRow, verdict: Verdict): void {
     const outcome = this.rows.settle(index, verdict.outcome);
     const attempts = this.rows.attempts(index);
     const { reason, providerId } = verdict;
     const detail = verdict.detail?.slice(0, MAX_DETAIL_LENGTH);
-    let last = this.#settled.at(-1);
+    const variant = chosen?.name;
+    const group = inExperiment ? `${variant} in the experiment` : variant;
+    let last = this.#latest.get(group);
     const alike = last?.outcome === outcome && last.reason === reason && last.detail === detail;
     if (!last || !alike || last.attempts !== attempts || !last.providerIds !== !providerId) {
-      last = { outcome, reason, detail, attempts, lines: [], addresses: [], providerIds: providerId ? [] : undefined };
+      last = {
+        outcome,
+        reason,
+        detail,
+        variant,
+        inExperiment,
+        attempts,
+        lines: [],
+        addresses: [],
+        providerIds: providerId ? [] : undefined,
+      };
       this.#settled.push(last);
+      this.#latest.set(group, last);
     }
     last.lines.push(line);
     last.addresses.push(address);
@@ -147,10 +168,19 @@ export class Lease {
 
   async #write(claims: LedgerRow[], releasing = false): Promise<boolean> {
     const settlements = this.#settled.splice(0);
+    this.#latest.clear();
     const callbacks = this.#afterWrite.splice(0);
     const number = ++this.#writes;
     const { batchId } = this;
-    const record: OutcomeRecord = { ...this.#head, batchId, number, at: new Date().toISOString(), settlements };
+    const { versionId } = this.#taken;
+    const record: OutcomeRecord = {
+      ...this.#head,
+      versionId,
+      batchId,
+      number,
+      at: new Date().toISOString(),
+      settlements,
+    };
     const recordText = settlements.length > 0 ? JSON.stringify(record) : null;
     const due = releasing ? this.rows.nextDue() : undefined;
     const dueAt = due === undefined ? null : new Date(due || this.#taken.due_at);
@@ -164,7 +194,7 @@ export class Lease {
         batchId,
         this.#taken.fence,
         number,
-        claiming,
+        claiming ? versionId : null,
         states,
         waits,
         dueAt,

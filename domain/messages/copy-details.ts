@@ -7,8 +7,8 @@ import type { OutcomeRecord, Settlement } from '../../schema/kafka/records.ts';
 import { addressHash } from '../audiences/addresses.ts';
 
 const COLUMNS = [
-  ...['at', 'batch_id', 'tenant_id', 'task_id', 'template_version_id', 'number'],
-  ...['attempts', 'outcome', 'reason', 'detail'],
+  ...['at', 'batch_id', 'tenant_id', 'task_id', 'version_id', 'number'],
+  ...['attempts', 'outcome', 'reason', 'detail', 'variant', 'in_experiment'],
   ...['line', 'address_hash', 'address', 'provider_id'],
 ];
 const COPY = `copy message_details (${COLUMNS.join(', ')}) from stdin (format binary)`;
@@ -22,7 +22,7 @@ export async function copyDetails(client: PoolClient, records: OutcomeRecord[]):
       Buffer.of(0, COLUMNS.length),
       integer(8, (Date.parse(record.at) - POSTGRES_EPOCH) * 1000),
       integer(8, record.batchId),
-      ...[record.tenantId, record.taskId, record.templateVersionId].map((id) =>
+      ...[record.tenantId, record.taskId, record.versionId].map((id) =>
         field(Buffer.from(id.replaceAll('-', ''), 'hex')),
       ),
       integer(4, record.number),
@@ -34,9 +34,14 @@ export async function copyDetails(client: PoolClient, records: OutcomeRecord[]):
 
 function encodeRows(
   ofRecord: Buffer,
-  { outcome, reason, detail, attempts, lines, addresses, providerIds }: Settlement,
+  { outcome, reason, detail, variant, inExperiment, attempts, lines, addresses, providerIds }: Settlement,
 ): Buffer {
-  const shared = Buffer.concat([ofRecord, integer(2, attempts), ...[outcome, reason, detail].map(text)]);
+  const shared = Buffer.concat([
+    ofRecord,
+    integer(2, attempts),
+    ...[outcome, reason, detail, variant].map(text),
+    flag(inExperiment),
+  ]);
   let size = lines.length * (shared.length + 24);
   for (const value of [...addresses, ...(providerIds ?? [])]) size += 3 * value.length;
 
@@ -63,6 +68,10 @@ function writeText(buffer: Buffer, value: string | undefined, at: number): numbe
 function text(value?: string): Buffer {
   const buffer = Buffer.allocUnsafe(4 + 3 * (value?.length ?? 0));
   return buffer.subarray(0, writeText(buffer, value, 0));
+}
+
+function flag(value?: boolean): Buffer {
+  return value === undefined ? text() : field(Buffer.of(Number(value)));
 }
 
 function integer(width: 2 | 4 | 8, value: number): Buffer {

@@ -1,18 +1,31 @@
 import { eq, inArray, sql } from 'drizzle-orm';
-import Papa from 'papaparse';
 import { batches, messageDetails } from '../../schema/db/ledger.ts';
 import type { TaskRow } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
+import { toCsv } from '../audiences/csv-output.ts';
 import { readRows, unloadedShards } from '../audiences/shards.ts';
 import { RowStates } from '../ledger/row-states.ts';
 import { ownTask } from '../tasks/reports.ts';
 import { messageId, messageIdPrefix } from './ids.ts';
+import { versionReader } from './versions.ts';
 
-const HEADER = ['id', 'address', 'outcome', 'reason', 'detail', 'line', 'provider_id', 'attempts', 'at'];
+const HEADER = [
+  'id',
+  'address',
+  'outcome',
+  'reason',
+  'detail',
+  'line',
+  'provider_id',
+  'attempts',
+  'at',
+  'version',
+  'variant',
+  'template',
+  'in_experiment',
+];
 const BATCHES_PER_QUERY = 4;
-/** What a spreadsheet would run as a formula. A plain phone number is only a number to it. */
-const FORMULA = /^(?!\+\d+$)[=+\-@\t\r]/;
 
 type Details = [
   line: number,
@@ -22,6 +35,9 @@ type Details = [
   providerId: string,
   attempts: number,
   at: string,
+  versionId: string,
+  variant: string | null,
+  inExperiment: boolean | null,
 ];
 
 /** A line per audience row. A row with no recorded outcome is `pending`. */
@@ -39,8 +55,7 @@ export async function exportMessages(call: Call, taskId: string): Promise<AsyncI
 }
 
 async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<Uint8Array> {
-  const toCsv = (rows: unknown[][]): Buffer =>
-    Buffer.from(`${Papa.unparse(rows, { newline: '\n', escapeFormulae: FORMULA })}\n`);
+  const rules = new Map();
   const prefix = messageIdPrefix(task);
   yield toCsv([HEADER]);
 
@@ -55,7 +70,7 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
     const [found] = await reports
       .select({
         details: sql<Details[] | null>`json_agg(json_build_array(line, outcome, reason, detail, provider_id, attempts,
-          to_char(at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')) order by number)`,
+          to_char(at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), version_id, variant, in_experiment) order by number)`,
       })
       .from(messageDetails)
       .where(
@@ -65,15 +80,47 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
         ),
       );
     const latest = new Map(found?.details?.map((details) => [details[0], details]));
+    const versionOf = await versionReader(
+      reports,
+      [...latest.values()].map((details) => details[7]),
+      rules,
+    );
 
     const rows = (await Promise.all(some.map((batch) => readRows(store, batch)))).flat();
     // A row that is being sent again still has the details of its earlier outcome.
     const states = new RowStates(Buffer.concat(some.map((batch) => batch.states)), {});
     yield toCsv(
       rows.map(([line, address], index) => {
-        const [, outcome = 'pending', reason, detail, providerId, attempts, at] =
-          (states.isFinal(index) && latest.get(line)) || [];
-        return [messageId(prefix, line), address, outcome, reason, detail, line, providerId, attempts, at];
+        const [
+          ,
+          outcome = 'pending',
+          reason,
+          detail,
+          providerId,
+          attempts,
+          at,
+          versionId,
+          variant = null,
+          inExperiment,
+        ] = (states.isFinal(index) && latest.get(line)) || [];
+        const { version, template } = versionId
+          ? versionOf(versionId, task.channel, variant)
+          : { version: '', template: '' };
+        return [
+          messageId(prefix, line),
+          address,
+          outcome,
+          reason,
+          detail,
+          line,
+          providerId,
+          attempts,
+          at,
+          version,
+          variant,
+          template,
+          inExperiment,
+        ];
       }),
     );
   }

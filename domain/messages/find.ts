@@ -6,17 +6,22 @@ import type { CheckedInput } from '../../schema/operations/index.ts';
 import type { MessageDetails } from '../../schema/operations/messages.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
-import { addressHash } from '../audiences/addresses.ts';
-import { normaliseAll } from '../suppressions/suppressions.ts';
+import { addressHash, normaliseEither } from '../audiences/addresses.ts';
 import { messageId, messageIdPrefix } from './ids.ts';
+import { versionReader } from './versions.ts';
 
-export async function findMessages(
-  { reports, member }: Call,
-  { address: typed, providerId, limit, offset }: CheckedInput<'messages.find'>,
+export function findMessages(
+  call: Call,
+  { address, ...filter }: CheckedInput<'messages.find'>,
 ): Promise<MessageDetails[]> {
-  if (!typed && !providerId) throw new Refusal('invalid', 'Give an address or a provider id to look for.');
-  const addresses = typed ? normaliseAll(typed.includes('@') ? 'email' : 'sms', [typed]) : undefined;
+  if (!address && !filter.providerId) throw new Refusal('invalid', 'Give an address or a provider id to look for.');
+  return messagesOf(call, { ...filter, addresses: address ? [normaliseEither(address)] : undefined });
+}
 
+export async function messagesOf(
+  { reports, member }: Call,
+  { addresses, providerId, limit, offset }: Omit<CheckedInput<'messages.find'>, 'address'> & { addresses?: string[] },
+): Promise<MessageDetails[]> {
   const latest = reports
     .selectDistinctOn([details.batchId, details.line])
     .from(details)
@@ -39,8 +44,13 @@ export async function findMessages(
     .limit(limit)
     .offset(offset);
 
+  const versionOf = await versionReader(
+    reports,
+    found.map(({ latest: message }) => message.versionId),
+  );
   return found.map(({ latest: message, tasks: task, definitions: rule }) => ({
     ...message,
+    ...versionOf(message.versionId, task.channel, message.variant),
     id: messageId(messageIdPrefix(task), message.line),
     task: task.id,
     rule: rule.name,

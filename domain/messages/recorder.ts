@@ -21,8 +21,8 @@ const DELETE = `
 // In a fixed order, so that two recorders can't deadlock.
 const COUNT = `
   insert into task_counts
-  select * from jsonb_populate_recordset(null::task_counts, $1) order by task_id, outcome, reason
-  on conflict (task_id, outcome, reason) do update set count = task_counts.count + excluded.count`;
+  select * from jsonb_populate_recordset(null::task_counts, $1) order by task_id, outcome, reason, variant
+  on conflict (task_id, outcome, reason, variant) do update set count = task_counts.count + excluded.count`;
 
 export function createRecorder(platform: Platform): (records: KafkaRecord[]) => Promise<void> {
   const { pool, db, temporal } = platform;
@@ -76,10 +76,10 @@ async function write(client: PoolClient, records: Map<string, OutcomeRecord>): P
 function countOutcomes(records: OutcomeRecord[]): object[] {
   const counters = new Map<string, { count: number } & Record<string, unknown>>();
   for (const { tenantId, taskId, settlements } of records) {
-    for (const { outcome, reason = '', lines } of settlements) {
-      const key = `${taskId} ${outcome} ${reason}`;
+    for (const { outcome, reason = '', variant = '', lines } of settlements) {
+      const key = `${taskId} ${outcome} ${reason} ${variant}`;
       const count = (counters.get(key)?.count ?? 0) + lines.length;
-      counters.set(key, { tenant_id: tenantId, task_id: taskId, outcome, reason, count });
+      counters.set(key, { tenant_id: tenantId, task_id: taskId, outcome, reason, variant, count });
     }
   }
   return [...counters.values()];

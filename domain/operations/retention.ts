@@ -4,7 +4,6 @@ import { ScheduleAlreadyRunning } from '@temporalio/client';
 import { and, eq, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { tenants } from '../../schema/db/access.ts';
-import { files } from '../../schema/db/configuration.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import { startOptions } from '../../schema/temporal/ids.ts';
 import { retentionEvery, taskQueue } from '../../temporal.config.ts';
@@ -32,7 +31,8 @@ export async function enforceRetention(platform: Platform, beat: () => void): Pr
   const messagesBefore = ago(settings.FANFARE_KEEP_MESSAGES);
   await purgeTasks(platform, messagesBefore, beat);
   await dropDetails(platform, messagesBefore);
-  for (const statement of deletions(messagesBefore, ago(settings.FANFARE_KEEP_HISTORY))) {
+  const uploadsBefore = ago(settings.FANFARE_KEEP_UPLOADS);
+  for (const statement of deletions(messagesBefore, ago(settings.FANFARE_KEEP_HISTORY), uploadsBefore)) {
     let deleted: number | null;
     do {
       beat();
@@ -42,7 +42,7 @@ export async function enforceRetention(platform: Platform, beat: () => void): Pr
       });
     } while (deleted === ROWS_AT_ONCE);
   }
-  await removeFiles(platform, messagesBefore, ago(settings.FANFARE_KEEP_UPLOADS), beat);
+  await removeFiles(platform, messagesBefore, uploadsBefore, beat);
 }
 
 /** A task keeps its counts and transitions, and loses its rows. */
@@ -79,15 +79,17 @@ async function dropDetails({ db }: Platform, before: Date): Promise<void> {
   }
 }
 
-function deletions(messagesBefore: Date, historyBefore: Date): SQL[] {
+function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Date): SQL[] {
   const oldTasks = sql`select id from tasks where closed_at < ${historyBefore} and purged_at is not null and shards is null`;
   const unusedVersions = sql`
     select v.id from versions v join definitions d on d.id = v.definition_id
     where v.created_at < ${historyBefore} and v.version <> d.version and v.version is distinct from d.approved_version
-      and v.id not in (select version_id from plans) and v.id not in (${pinnedBy(sql`true`)})`;
+      and v.id not in (select version_id from plans union select version_id from tasks) and v.id not in (${pinnedBy(sql`true`)})`;
   return [
     sql`delete from dead_letters where id in (select id from dead_letters where at < ${messagesBefore} limit ${ROWS_AT_ONCE})`,
     sql`delete from audit_log where id in (select id from audit_log where at < ${historyBefore} limit ${ROWS_AT_ONCE})`,
+    sql`delete from imports where closed_at < ${uploadsBefore}`,
+    sql`delete from erasures where closed_at < ${historyBefore}`,
     sql`delete from tokens where member_id in (select id from members where removed_at is not null)`,
     sql`delete from doubted_occurrences where created_at < ${historyBefore} and occurrence <> 'once'`,
     sql`with counts as (delete from task_counts where task_id in (${oldTasks})),
@@ -108,9 +110,7 @@ function deletions(messagesBefore: Date, historyBefore: Date): SQL[] {
 /** The ids of the versions that these versions of rules pin. */
 function pinnedBy(rules: SQL): SQL {
   return sql`
-    select (pinned #>> '{}')::uuid
-    from versions r, jsonb_path_query(r.pins, 'strict $.** ? (@.type() == "string" && @ like_regex "^[0-9a-f-]{36}$")') pinned
-    where r.pins is not null and ${rules}`;
+    select pinned.value::uuid from versions r, jsonb_each_text(r.pins -> 'versions') pinned where ${rules}`;
 }
 
 async function removeFiles(
@@ -127,17 +127,23 @@ async function removeFiles(
     select p.version_id from plans p join tasks t on t.plan_id = p.id where t.purged_at is null))`;
   await db.execute(sql`
     delete from files f
-    where f.created_at < ${uploadedBefore} and not exists (
+    where f.created_at < ${uploadedBefore}
+      and not exists (select from imports i where i.tenant_id = f.tenant_id and i.file_id = f.id)
+      and not exists (
+        select from plans p join tasks t on t.plan_id = p.id
+        where p.tenant_id = f.tenant_id and p.file_id = f.id and t.purged_at is null)
+      and not exists (
       select from versions a
       where a.tenant_id = f.tenant_id and a.spec ->> 'file' = f.id
         and (a.created_at >= ${usedBefore} or ${inForce('a')} or a.id in (${pinnedBy(live)})))`);
 
   // By listing, so that what a killed upload left behind goes too.
   for (const { id } of await db.select({ id: tenants.id }).from(tenants)) {
-    const stored = await store.list(`${id}/files`);
-    const known = new Set(
-      (await db.select({ key: files.key }).from(files).where(eq(files.tenantId, id))).map(({ key }) => key),
-    );
+    const stored = [...(await store.list(`${id}/files`)), ...(await store.list(`${id}/images`))];
+    const { rows } = await db.execute<{ key: string }>(sql`
+      select key from files where tenant_id = ${id}
+      union select ${`${id}/images/`} || (spec ->> 'file') from versions where tenant_id = ${id}`);
+    const known = new Set(rows.map(({ key }) => key));
     for (const { key, modifiedAt } of stored) {
       beat();
       if (!known.has(key) && modifiedAt < uploadedBefore) await store.remove(key);

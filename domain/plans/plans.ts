@@ -1,7 +1,6 @@
 import { and, desc, eq, inArray, isNotNull, isNull, lte, notLike, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
-import { definitions } from '../../schema/db/configuration.ts';
 import { doubtedOccurrences } from '../../schema/db/operations.ts';
 import { plans, tasks, taskTransitions } from '../../schema/db/tasks.ts';
 import { toMilliseconds } from '../../schema/duration.ts';
@@ -10,6 +9,7 @@ import type { PlanRef, RuleRef } from '../../schema/temporal/workflows.ts';
 import { type Channel, hasEnded, type TaskState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { getVersion } from '../configuration/definitions.ts';
+import { findRule } from '../rules/loading.ts';
 import { type Occurrence, occurrences } from '../rules/occurrences.ts';
 import { type ApprovedRule, lockRule } from '../rules/rules.ts';
 import { deleteSchedule } from '../rules/schedules.ts';
@@ -101,8 +101,9 @@ async function createPlan(
   );
   const doubt = (await tx.$count(doubtedOccurrences, doubted)) > 0 ? { inDoubt: true, startedAt: new Date() } : {};
   const cause = `version ${rule.version} is approved`;
-  for (const send of rule.pins.send) {
-    const id = derivedId(planId, send.channel);
+  for (const { channel } of rule.spec.send) {
+    const send = { channel, providerId: rule.pins.providers[channel] as string, versionId: rule.id };
+    const id = derivedId(planId, channel);
     const values = { ...send, ...doubt, id, tenantId, planId, cause, sendAt, sendBy: after(rule.spec.sendWithin) };
     const task = await one(
       tx
@@ -111,7 +112,7 @@ async function createPlan(
         .returning(),
     );
     await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: 'scheduled', cause, actor: SYSTEM });
-    const carried = await replacedState(tx, { ruleId, occurrence }, send.channel);
+    const carried = await replacedState(tx, { ruleId, occurrence }, channel);
     if (carried) await transition(tx, task, carried, { cause: `the task that it replaces was ${carried}` });
   }
   return planId;
@@ -182,20 +183,8 @@ export async function replacePlans(
 }
 
 export async function runRule(call: Call, name: string): Promise<string> {
-  const { db, member } = call;
-  const [found] = await db
-    .select({ id: definitions.id })
-    .from(definitions)
-    .where(
-      and(
-        eq(definitions.tenantId, member.tenantId),
-        eq(definitions.kind, 'rules'),
-        eq(definitions.name, name),
-        isNull(definitions.deletedAt),
-      ),
-    );
-  if (!found) throw new Refusal('not-found', `There is no rule named ${name}.`);
-  const { ref, approved } = await lockRule(db, found.id);
+  const { db } = call;
+  const { ref, approved } = await lockRule(db, (await findRule(call, name)).ruleId);
   if (!approved) throw new Refusal('conflict', `The rule ${name} has no approved version yet.`);
 
   const at = new Date();

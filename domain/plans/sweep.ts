@@ -1,5 +1,6 @@
 import { and, isNotNull, isNull, lt, or } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
+import { erasures, imports } from '../../schema/db/people.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
 import { expireApprovals, unenactedApprovals } from '../approvals/approvals.ts';
 import { taskRefs } from '../tasks/refs.ts';
@@ -12,6 +13,16 @@ export async function sweep(platform: Platform, beat: () => void): Promise<void>
     beat();
     await temporal.start('approval', ref);
     await temporal.wake('approval', ref);
+  }
+
+  for (const ref of await db.select({ importId: imports.id }).from(imports).where(isNull(imports.closedAt))) {
+    await temporal.start('importing', ref);
+  }
+  for (const ref of await db
+    .selectDistinct({ tenantId: erasures.tenantId })
+    .from(erasures)
+    .where(isNull(erasures.closedAt))) {
+    await temporal.start('erasure', ref);
   }
 
   // What is due is started again too, in case someone terminated its workflow.

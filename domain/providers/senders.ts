@@ -1,7 +1,8 @@
 import addressparser from 'nodemailer/lib/addressparser';
+import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
-import type { Channel } from '../../schema/words.ts';
 import { normaliseAddress } from '../audiences/addresses.ts';
+import { compileText } from '../templates/liquid.ts';
 
 export interface Mailbox {
   name: string;
@@ -20,7 +21,10 @@ export function parseMailbox(text: string): Mailbox {
   return { name: mailbox.name, address };
 }
 
-export function checkSender({ channel, from, replyTo }: { channel: Channel; from?: string; replyTo?: string }): void {
-  if (channel !== 'email') return;
-  for (const mailbox of [from, replyTo]) if (mailbox) parseMailbox(mailbox);
+export function checkSender(sender: Omit<Partial<Spec<'senders'>>, 'name'>): void {
+  const { channel, from, replyTo, optOutLine } = sender;
+  const misplaced = channel === 'email' ? optOutLine && 'optOutLine' : sender.postalAddress && 'postalAddress';
+  if (misplaced) throw new Refusal('invalid', `${misplaced} is not for ${channel}.`);
+  if (optOutLine) compileText(optOutLine, 'plain');
+  for (const mailbox of channel === 'email' ? [from, replyTo] : []) if (mailbox) parseMailbox(mailbox);
 }

@@ -1,9 +1,10 @@
 // Cron is walked on a clock that has no zone, and each time is then placed in the zone. Walking
 // in the zone itself gives answers that depend on where the walk starts.
 import { type CronExpression, CronExpressionParser } from 'cron-parser';
-import { DateTime, IANAZone } from 'luxon';
+import { DateTime } from 'luxon';
 import type { Schedule } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
+import { checkZone } from '../policy/zones.ts';
 
 const LOCAL_TIME = "yyyy-MM-dd'T'HH:mm";
 const AT = /^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?$/;
@@ -18,9 +19,7 @@ export interface Occurrence {
 
 export function checkSchedule(schedule: Schedule): void {
   if (schedule === 'now') return;
-  if (!IANAZone.isValidZone(schedule.timeZone)) {
-    throw new Refusal('invalid', `${schedule.timeZone} is not a time zone. Use a name such as Europe/Amsterdam.`);
-  }
+  checkZone(schedule.timeZone);
   if ('at' in schedule) {
     if (AT.test(schedule.at) && wallClock(schedule.at).isValid) return;
     throw new Refusal('invalid', `at: ${schedule.at} is not a local date and time such as 2027-07-05 09:00.`);
@@ -61,7 +60,7 @@ export function wallClock(text: string): DateTime {
 }
 
 /** A time that the clocks skip becomes the first one after the jump; one that they repeat, its first. */
-function inZone(wall: DateTime, zone: string): DateTime {
+export function inZone(wall: DateTime, zone: string): DateTime {
   for (let time = wall; ; time = time.startOf('minute').plus({ minutes: 1 })) {
     const local = time.setZone(zone, { keepLocalTime: true });
     if (local.toFormat(LOCAL_TIME) !== time.toFormat(LOCAL_TIME)) continue;

@@ -1,75 +1,51 @@
 import type { Pins } from '../../schema/db/configuration.ts';
-import { type Kind, kinds, type Spec } from '../../schema/operations/kinds.ts';
+import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
-import { addressColumn, addressColumns } from '../audiences/addresses.ts';
-import { getFile } from '../audiences/files.ts';
-import { latestVersions, type Version } from '../configuration/definitions.ts';
+import { audiencesIn } from '../audiences/selection.ts';
+import { latestVersions } from '../configuration/definitions.ts';
+import { forChannel, type Library, latestLibrary, versionsUsed } from '../configuration/library.ts';
 import { type Account, grantedAccounts } from '../providers/accounts.ts';
-import { compileTemplate } from '../templates/template.ts';
+import { snippetsOf } from '../templates/snippets.ts';
+import { contentOf, variantsOf } from './content.ts';
 
 /** All that a tenant's rules can name. */
 export interface Catalogue {
+  library: Library;
   providers: Map<string, Account>;
-  senders: Map<string, Version<'senders'>>;
-  audiences: Map<string, Version<'audiences'>>;
-  templates: Map<string, Version<'templates'>>;
+  topics: Map<string, unknown>;
 }
 
 export async function readCatalogue({ db, member: { tenantId } }: Call): Promise<Catalogue> {
   return {
+    library: await latestLibrary(db, tenantId),
     providers: new Map((await grantedAccounts(db, tenantId)).map((account) => [account.name, account])),
-    senders: await latestVersions(db, tenantId, 'senders'),
-    audiences: await latestVersions(db, tenantId, 'audiences'),
-    templates: await latestVersions(db, tenantId, 'templates'),
+    topics: await latestVersions(db, tenantId, 'topics'),
   };
 }
 
+export function findProvider(
+  { providers }: Catalogue,
+  { channel, provider: name, sender }: Spec<'rules'>['send'][number],
+): Account {
+  const provider = providers.get(name);
+  if (!provider) throw new Refusal('invalid', `it needs the provider ${name}, which would not exist.`);
+  if (forChannel('provider', provider, channel).spec.from || sender || channel !== 'email') return provider;
+  throw new Refusal('invalid', `email needs a From address: name a sender, or give ${name} a from.`);
+}
+
 export function pin(rule: Spec<'rules'>, catalogue: Catalogue): Pins {
-  const send = rule.send.map(({ channel, ...names }) => {
-    const provider = find('providers', catalogue.providers, names.provider, channel);
-    const sender = names.sender ? find('senders', catalogue.senders, names.sender, channel) : undefined;
-    if (channel === 'email' && !sender && !provider.spec.from) {
-      throw new Refusal('invalid', `email needs a From address: name a sender, or give ${provider.name} a from.`);
+  const providers = Object.fromEntries(rule.send.map((send) => [send.channel, findProvider(catalogue, send).id]));
+  const versions = versionsUsed(catalogue.library, (library) => {
+    const scene = rule.scene ? library('scenes', rule.scene).spec : undefined;
+    const topic = rule.topic ?? scene?.topic;
+    if (topic && !catalogue.topics.has(topic))
+      throw new Refusal('invalid', `it needs the topic ${topic}, which would not exist.`);
+    for (const send of rule.send) {
+      if (send.sender) library('senders', send.sender);
+      for (const variant of variantsOf(send)) snippetsOf(contentOf(variant, send.channel, library), library);
     }
-    const template = find('templates', catalogue.templates, names.template, channel);
-    return { channel, providerId: provider.id, templateVersionId: template.id, senderVersionId: sender?.id ?? null };
+    audiencesIn(library('audiences', rule.audience).spec, library);
   });
-  return { audienceVersionId: find('audiences', catalogue.audiences, rule.audience).id, send };
-}
-
-/** Refuses a rule under which every row would be skipped. */
-export async function checkColumns({ db, member }: Call, rule: Spec<'rules'>, catalogue: Catalogue): Promise<void> {
-  const { columns } = await getFile(
-    db,
-    member.tenantId,
-    find('audiences', catalogue.audiences, rule.audience).spec.file,
-  );
-  const lacks = (column: string, need: string): Refusal =>
-    new Refusal(
-      'invalid',
-      `${need}, but the audience ${rule.audience} has no column ${column}. It has: ${columns.join(', ')}.`,
-    );
-
-  for (const { channel, template } of rule.send) {
-    if (addressColumn(columns, channel) < 0) throw lacks(addressColumns[channel][0] as string, `it sends ${channel}`);
-    const { required } = compileTemplate(find('templates', catalogue.templates, template).spec);
-    const missing = required.find((name) => !columns.includes(name));
-    if (missing) throw lacks(missing, `the template ${template} needs {{ ${missing} }}`);
-  }
-}
-
-function find<Entry extends { spec: object }>(
-  kind: Kind,
-  entries: Map<string, Entry>,
-  name: string,
-  channel?: string,
-): Entry {
-  const { singular } = kinds[kind];
-  const entry = entries.get(name);
-  if (!entry) throw new Refusal('invalid', `it needs the ${singular} ${name}, which would not exist.`);
-  if ('channel' in entry.spec && channel && entry.spec.channel !== channel) {
-    throw new Refusal('invalid', `the ${singular} ${name} is for ${entry.spec.channel}, not for ${channel}.`);
-  }
-  return entry;
+  return { providers, versions };
 }

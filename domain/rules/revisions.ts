@@ -6,18 +6,26 @@ import { approvalHasExpired, requestApproval, withdrawApprovals } from '../appro
 import { addVersion, deleteDefinition, latestVersions } from '../configuration/definitions.ts';
 import { about } from '../configuration/place.ts';
 import { replacePlans } from '../plans/plans.ts';
-import { checkSchedule } from './occurrences.ts';
-import { checkColumns, pin, readCatalogue } from './pins.ts';
+import type { Policy } from '../policy/policy.ts';
+import { RuleChecker } from './checks.ts';
+import { withLibrary } from './loading.ts';
+import { type Catalogue, pin } from './pins.ts';
 import { lockRule } from './rules.ts';
 import { deleteSchedule } from './schedules.ts';
-import { ruleWarnings } from './warnings.ts';
+import { ruleWarnings, type Surveyed } from './warnings.ts';
 
 /**
  * Gives a new version, and asks its approval, to each rule that was edited or that names
  * something edited. The approved version runs on until then.
  */
-export async function reviseRules(call: Call, edited: Spec<'rules'>[]): Promise<Applied> {
-  const catalogue = await readCatalogue(call);
+export async function reviseRules(
+  call: Call,
+  edited: Spec<'rules'>[],
+  catalogue: Catalogue,
+  policy: Policy,
+): Promise<Applied> {
+  const checker = new RuleChecker(call, policy);
+  const surveyed: Surveyed = new Map();
   const present = await latestVersions(call.db, call.member.tenantId, 'rules');
   const specs = [...[...present.values()].map(({ spec }) => spec), ...edited];
   const applied: Applied = { changes: [], approvals: [] };
@@ -28,17 +36,17 @@ export async function reviseRules(call: Call, edited: Spec<'rules'>[]): Promise<
       const pins = pin(spec, catalogue);
       const same = before && isDeepStrictEqual([before.spec, before.pins], [spec, pins]);
       if (same && !(edited.includes(spec) && (await approvalHasExpired(call.db, before.id)))) return;
-      checkSchedule(spec.schedule);
-      await checkColumns(call, spec, catalogue);
 
-      const { id, definitionId, version } = await addVersion(call.db, call.member, 'rules', spec, pins);
+      const rule = withLibrary(await addVersion(call.db, call.member, 'rules', spec, pins), catalogue.library);
+      const { id, definitionId, version } = rule;
+      await checker.check(rule);
       await withdrawApprovals(call, definitionId, `version ${version} took its place`);
       applied.changes.push({ kind: 'rule', name, action: before ? 'update' : 'create', version });
       applied.approvals.push({
         id: await requestApproval(call, id),
         rule: name,
         version,
-        warnings: await ruleWarnings(call.db, call.member.tenantId, id),
+        warnings: await ruleWarnings(call, rule, surveyed),
       });
     });
   }

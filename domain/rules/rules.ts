@@ -8,7 +8,6 @@ import type { Version } from '../configuration/definitions.ts';
 export const ruleRefFields = { tenant: tenants.name, rule: definitions.name, ruleId: definitions.id };
 
 export interface ApprovedRule extends Version<'rules'> {
-  tenantId: string;
   approvedAt: Date;
 }
 

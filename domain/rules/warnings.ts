@@ -1,9 +1,12 @@
-import type { Db } from '../../infra/clients/postgres.ts';
+import type { Platform } from '../../infra/platform.ts';
 import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import { toMilliseconds } from '../../schema/duration.ts';
-import { getFile } from '../audiences/files.ts';
-import { getVersion } from '../configuration/definitions.ts';
+import { audienceWarnings } from '../audiences/preview.ts';
+import { quickCount } from '../audiences/selection.ts';
 import { getAccount } from '../providers/accounts.ts';
+import { compileSends } from './content.ts';
+import { type LoadedRule, selectionOf } from './loading.ts';
+import { occurrences } from './occurrences.ts';
 
 /** Says so if a provider's rate can't carry the rows in the time that they have. */
 export function rateWarning({ name, rate }: ProviderSpec, rows: number, withinMs: number): string[] {
@@ -12,13 +15,48 @@ export function rateWarning({ name, rate }: ProviderSpec, rows: number, withinMs
   return [`at ${rate} a second, ${name} can send only ${possible} of ${rows} rows in time, and the rest would expire`];
 }
 
+export function nextSendTime({ spec }: LoadedRule): number {
+  const [next] = occurrences(spec.schedule, new Date());
+  return Math.max(Date.now(), next?.at.getTime() ?? 0);
+}
+
+/** What is known of audiences, by name, so that many rules with one segment count it once. */
+export type Surveyed = Map<string, { rows?: number; warnings: string[] }>;
+
 /** What the author and the approver of a rule's version should know before it runs. */
-export async function ruleWarnings(db: Db, tenantId: string, versionId: string): Promise<string[]> {
-  const { spec, pins } = await getVersion(db, 'rules', versionId);
-  const { rows } = await getFile(db, tenantId, (await getVersion(db, 'audiences', pins.audienceVersionId)).spec.file);
-  const warnings: string[] = [];
-  for (const { providerId } of pins.send) {
-    warnings.push(...rateWarning((await getAccount(db, providerId)).spec, rows, toMilliseconds(spec.sendWithin)));
+export async function ruleWarnings(
+  platform: Platform,
+  rule: LoadedRule,
+  surveyed: Surveyed = new Map(),
+): Promise<string[]> {
+  const { spec, pins, audience } = rule;
+  const selection = selectionOf(platform, rule, nextSendTime(rule), []);
+  const known = surveyed.get(audience.name) ?? { warnings: await audienceWarnings(selection, audience) };
+  surveyed.set(audience.name, known);
+
+  const warnings = [...known.warnings];
+  for (const providerId of Object.values(pins.providers)) {
+    const provider = (await getAccount(platform.db, providerId)).spec;
+    if (provider.rate) known.rows ??= await quickCount(selection, audience);
+    const slow = rateWarning(provider, known.rows ?? 0, toMilliseconds(spec.sendWithin));
+    warnings.push(...slow.map((warning) => `${warning}; raise sendWithin or the rate`));
   }
-  return warnings.map((warning) => `${warning}; raise sendWithin or the rate`);
+  for (const { channel, transactional, sender, variants } of await compileSends(platform, rule)) {
+    if (transactional)
+      warnings.push(`its scene ${spec.scene} is transactional, so it passes opt-outs, caps and quiet hours`);
+    else if (
+      channel === 'sms' &&
+      !sender?.optOutLine &&
+      !variants.every(({ compiled }) => compiled.used.has('unsubscribe_url'))
+    ) {
+      warnings.push('its SMS may not say how to opt out; name a sender that has an optOutLine');
+    }
+  }
+  if (spec.overrideCaps) warnings.push("it overrides the tenant's frequency caps");
+  if (spec.experiment)
+    warnings.push(
+      `${spec.experiment.nodes.join(' and ')} will run for only ${spec.experiment.percent}% of its recipients`,
+    );
+  if (spec.hook) warnings.push(`its hook sends each recipient's address to ${new URL(spec.hook.url).host}`);
+  return [...new Set(warnings)];
 }

@@ -6,7 +6,7 @@ import { tenants } from '../../schema/db/access.ts';
 import { suppressionEvents } from '../../schema/db/operations.ts';
 import type { SuppressionRecord } from '../../schema/kafka/records.ts';
 import { suppressionsTopic } from '../../schema/kafka/topics.ts';
-import { channels } from '../../schema/words.ts';
+import { channels, suppressionReasons } from '../../schema/words.ts';
 import { listUnreadableRecord } from '../messages/dead-letters.ts';
 import { suppress } from './suppressions.ts';
 
@@ -16,7 +16,10 @@ const recordSchema: z.ZodType<SuppressionRecord> = z.object({
   tenantId: z.guid(),
   channel: z.enum(channels),
   addresses: z.array(z.string()),
-  reason: z.enum(['opted-out', 'hard-bounce']).nullable(),
+  reason: z.enum(suppressionReasons),
+  brand: z.string(),
+  topic: z.string(),
+  lifted: z.boolean(),
   at: z.iso.datetime(),
 });
 
@@ -54,18 +57,18 @@ export async function replaySuppressions(platform: Platform): Promise<{ added: n
     await listUnreadableRecord(platform, suppressionsTopic.name, `${unreadable} are not suppression records`);
 
   const liftedAt = new Map<string, string>();
-  const name = ({ tenantId, channel }: SuppressionRecord, address: string): string =>
-    `${tenantId} ${channel} ${address}`;
+  const name = ({ tenantId, channel, reason, brand, topic }: SuppressionRecord, address: string): string =>
+    [tenantId, channel, reason, brand, topic, address].join('\n');
   records.sort((a, b) => a.at.localeCompare(b.at));
-  for (const record of records.filter(({ reason }) => reason === null)) {
+  for (const record of records.filter(({ lifted }) => lifted)) {
     for (const address of record.addresses) liftedAt.set(name(record, address), record.at);
   }
 
   const replay = { added: 0, unplaced: 0 };
   for (const record of records) {
-    if (record.reason === null) continue;
+    if (record.lifted) continue;
     const standing = record.addresses.filter((address) => (liftedAt.get(name(record, address)) ?? '') <= record.at);
-    if (known.has(record.tenantId)) replay.added += await suppress(db, record, standing, record.reason);
+    if (known.has(record.tenantId)) replay.added += await suppress(db, record, standing, record);
     else replay.unplaced += standing.length;
   }
   return replay;

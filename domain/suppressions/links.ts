@@ -1,5 +1,6 @@
 import type { Platform } from '../../infra/platform.ts';
-import type { Channel } from '../../schema/words.ts';
+import { type Channel, channels } from '../../schema/words.ts';
+import { sealedUrl } from '../messages/sealed-urls.ts';
 import type { Scope } from './suppressions.ts';
 
 export const UNSUBSCRIBE_PATH = '/u';
@@ -7,15 +8,25 @@ export const UNSUBSCRIBE_PATH = '/u';
 export interface Link extends Scope {
   messageId: string;
   address: string;
+  brand?: string;
 }
 
 /** A link holds all that it needs, so it outlives the message's details, and shows none of it. */
-export function unsubscribeUrl({ links, settings }: Platform, { tenantId, channel, messageId, address }: Link): string {
-  const token = links.seal(`${tenantId} ${channel} ${messageId} ${address}`);
-  return `${settings.FANFARE_PUBLIC_URL}${UNSUBSCRIBE_PATH}/${token}`;
+export function unsubscribeUrl(
+  platform: Platform,
+  { tenantId, channel, messageId, address, brand }: Link,
+  simulated = false,
+): string {
+  return sealedUrl(
+    platform,
+    UNSUBSCRIBE_PATH,
+    `${tenantId} ${channel} ${messageId} ${address}${brand ? ` ${brand}` : ''}`,
+    simulated,
+  );
 }
 
 export function openLink({ links }: Platform, token: string): Link | undefined {
-  const [tenantId, channel, messageId, address] = links.open(token)?.split(' ') ?? [];
-  return tenantId && messageId && address ? { tenantId, channel: channel as Channel, messageId, address } : undefined;
+  const [tenantId, channel, messageId, address, ...brand] = links.open(token)?.split(' ') ?? [];
+  if (!tenantId || !messageId || !address || !channels.includes(channel as Channel)) return undefined;
+  return { tenantId, channel: channel as Channel, messageId, address, brand: brand.join(' ') };
 }

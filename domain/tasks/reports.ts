@@ -31,7 +31,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
     .from(tasks)
     .innerJoin(plans, eq(plans.id, tasks.planId))
     .innerJoin(definitions, eq(definitions.id, plans.ruleId))
-    .innerJoin(versions, eq(versions.id, plans.versionId))
+    .innerJoin(versions, eq(versions.id, tasks.versionId))
     .innerJoin(providers, eq(providers.id, tasks.providerId))
     .where(and(...where))
     .orderBy(desc(tasks.sendAt), desc(plans.createdAt), tasks.channel)
@@ -41,7 +41,11 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
   // Read after the states, so a task that reads as completed never shows rows pending.
   const ids = found.map(({ task }) => task.id);
   const counters = Map.groupBy(
-    await db.select().from(taskCounts).where(inArray(taskCounts.taskId, ids)).orderBy(desc(taskCounts.count)),
+    await db
+      .select()
+      .from(taskCounts)
+      .where(inArray(taskCounts.taskId, ids))
+      .orderBy(taskCounts.variant, taskCounts.reason),
     ({ taskId }) => taskId,
   );
 
@@ -72,11 +76,23 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
           ? []
           : rateWarning(provider, counts.pending, task.sendBy.getTime() - Math.max(Date.now(), task.sendAt.getTime()))),
       ],
-      reasons: own
-        .filter(({ reason, count }) => reason && count)
-        .map(({ outcome, reason, count }) => ({ outcome, reason, count })),
+      reasons: summed(own, 'reason'),
+      variants: summed(own, 'variant'),
     };
   });
+}
+
+type Counter = typeof taskCounts.$inferSelect;
+
+/** Sums the counters by outcome and one other field, leaving out those that lack it. Most first. */
+function summed(counters: Counter[], field: 'reason' | 'variant'): Counter[] {
+  const groups = Map.groupBy(
+    counters.filter((counter) => counter[field] && counter.count),
+    (counter) => `${counter.outcome} ${counter[field]}`,
+  );
+  return [...groups.values()]
+    .map((alike) => ({ ...(alike[0] as Counter), count: alike.reduce((sum, { count }) => sum + count, 0) }))
+    .sort((a, b) => b.count - a.count);
 }
 
 export async function ownTask({ db, member }: Call, id: string): Promise<TaskRow> {

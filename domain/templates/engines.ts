@@ -6,6 +6,14 @@ export function escapeHtml(text: string): string {
   return text.replace(/[&<>"']/g, (character) => ENTITIES[character] as string);
 }
 
+/** Puts parameters before any fragment. A link that isn't for the web, or has UTM parameters, stays as it is. */
+export function addQuery(url: string, query: string, ampersand = '&'): string {
+  if (/^(?!https?:)[a-z]+:|[?&;]utm_/i.test(url)) return url;
+  const end = url.search(/(?<!&)#|$/);
+  const start = url.slice(0, end);
+  return start + (start.includes('?') ? ampersand : '?') + query + url.slice(end);
+}
+
 /** Text that is escaped already, in one rendering. It isn't escaped again. */
 const markup = new WeakMap<Context, Set<unknown>>();
 
@@ -45,6 +53,7 @@ function createEngine(outputEscape?: (value: unknown) => string): Liquid {
   // These read files.
   for (const tag of ['include', 'render', 'layout', 'block']) delete engine.tags[tag];
   engine.registerTag('assign', StrictAssign);
+  engine.registerFilter('add_query', (url: unknown, query: unknown) => url && addQuery(String(url), String(query)));
   return engine;
 }
 

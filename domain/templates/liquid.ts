@@ -11,7 +11,7 @@ import {
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { engines, escapeHtml } from './engines.ts';
 
-export type Placeholders = Record<string, string>;
+export type Placeholders = Record<string, unknown>;
 
 /** Rendered text, in pieces. Those in `fixed` are the template's own, so a provider can encode them once. */
 export interface Text {
@@ -24,6 +24,9 @@ export interface CompiledText {
   render(placeholders: Placeholders): Text;
   /** Placeholders that every message needs. */
   required: string[];
+  used: string[];
+  /** Its text outside Liquid, in stretches. */
+  ownText: string[];
 }
 
 export class MissingPlaceholder {
@@ -69,7 +72,7 @@ export function compileText(source: string, kind: keyof typeof engines): Compile
       const value = name && !(context && Object.hasOwn(context.bottom(), name)) ? placeholders[name] : undefined;
       if (text !== undefined) pieces.push(text);
       else if (typeof value === 'string') pieces.push(kind === 'html' ? escapeHtml(value) : value);
-      else if (name && !context) throw new MissingPlaceholder(name);
+      else if (name && !context && !Object.hasOwn(placeholders, name)) throw new MissingPlaceholder(name);
       else {
         // Without a `size` of its own, Liquid would answer with the number of placeholders.
         context ??= new Context(
@@ -83,7 +86,19 @@ export function compileText(source: string, kind: keyof typeof engines): Compile
     }
     return { pieces, fixed };
   }
-  return { render, required };
+  return { render, required, used: unassigned, ownText: [...fixed] };
+}
+
+/** What every message shows: the text outside tags, with each bare placeholder spelt as `{{ name }}`. */
+export function unconditionalText(source: string): string {
+  return parse(engines.plain, source)
+    .map(({ token }) => {
+      if (TypeGuards.isHTMLToken(token)) return token.getContent();
+      return TypeGuards.isOutputToken(token)
+        ? `{{ ${token.content.replace(/\|\s*(raw|escape)\s*$/, '').trim()} }}`
+        : '';
+    })
+    .join('');
 }
 
 /** Keeps the pieces apart, so that the template's own text is still known inside conditions and loops. */

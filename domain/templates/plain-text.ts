@@ -1,8 +1,7 @@
 import { compile } from 'html-to-text';
 import { type CompiledText, compileText, join } from './liquid.ts';
+import { MARKER, mask } from './mask.ts';
 
-const LIQUID = /\{\{.*?\}\}|\{%.*?%\}/gs;
-const MARKER = /\uE000(\d+)\uE001/g;
 /** With these, what Liquid puts out is markup, or is escaped by hand. */
 const MAKES_MARKUP = /\b(raw|escape|escape_once|newline_to_br|capture)\b/;
 
@@ -22,20 +21,16 @@ const toPlainText = compile({
  * it is safe the template is converted once, with its Liquid hidden, instead of each message.
  */
 export function derivePlainText(source: string, html: CompiledText): CompiledText {
-  const liquid: string[] = [];
-  const converted = toPlainText(source.replace(LIQUID, (found) => `\uE000${liquid.push(found) - 1}\uE001`));
-  const isTag = (index: number): boolean => liquid[index]?.startsWith('{%') ?? false;
-  const tagsBefore = [...liquid.keys()].filter(isTag);
-  const tagsAfter = [...converted.matchAll(MARKER)].map((match) => Number(match[1])).filter(isTag);
-
-  if (String(tagsAfter) === String(tagsBefore) && !liquid.some((found) => MAKES_MARKUP.test(found))) {
-    // A brace that came from an entity must not open a new piece of Liquid.
-    const text = converted.replace(/\{(?=[{%\uE000])/g, "{{ '{' }}").replace(MARKER, (_, index) => liquid[index] ?? '');
-    return compileText(text, 'plain');
+  const { masked, liquid, unmask, keepsTags } = mask(source);
+  const converted = toPlainText(masked);
+  if (keepsTags(converted) && !liquid.some((found) => MAKES_MARKUP.test(found))) {
+    return compileText(unmask(converted), 'plain');
   }
   const fixed = new Set<string>();
   return {
     required: [],
+    used: [],
+    ownText: converted.replace(MARKER, '\0').split('\0'),
     render: (placeholders) => ({ fixed, pieces: [toPlainText(join(html.render(placeholders)))] }),
   };
 }

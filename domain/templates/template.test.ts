@@ -1,104 +1,183 @@
-import * as fc from 'fast-check';
-import { Liquid } from 'liquidjs';
-import { expect, test } from 'vitest';
-import { compileText, join, MissingPlaceholder } from './liquid.ts';
-import { compileTemplate } from './template.ts';
+import { describe, expect, test } from 'vitest';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { join } from './liquid.ts';
+import { compileTemplate, subjectOf } from './template.ts';
 
-const render = (source, placeholders, kind = 'html') => join(compileText(source, kind).render(placeholders));
-const textOf = (html, placeholders) =>
-  join(compileTemplate({ channel: 'email', subject: 's', html }).render(placeholders).text);
+const LINK = 'https://mail.example/u/1';
 
-function missing(source, placeholders) {
-  try {
-    return render(source, placeholders);
-  } catch (error) {
-    expect(error).toBeInstanceOf(MissingPlaceholder);
-    return error.name;
-  }
+async function render(template, { values = {}, language, footer, snippets = {}, channel = 'email' } = {}) {
+  const library = (_kind, name) => {
+    if (!snippets[name]) throw new Refusal('invalid', `no snippet ${name}`);
+    return { spec: { name, ...snippets[name] } };
+  };
+  const whole = channel === 'email' ? { subject: 's', ...template } : template;
+  const compiled = await compileTemplate(whole, { channel, footer, library, imageUrl: String });
+  const content = compiled.render({ unsubscribe_url: LINK, postal_address: 'Kade 1', ...values }, language);
+  return { subject: subjectOf(content), text: join(content.text), html: content.html && join(content.html) };
 }
 
-test.each([
-  '{{ name }}',
-  '{{ name | strip }}',
-  '{{ name | escape }}',
-  '{% echo name %}',
-  '{% if name %}{{ name }}{% endif %}',
-  '{% cycle name, name %}',
-])('%s is escaped once in HTML', (source) => expect(render(source, { name: '<a&"b>' })).toBe('&lt;a&amp;&#34;b&gt;'));
+describe('languages', () => {
+  const template = {
+    text: 'en',
+    language: 'en',
+    languages: { pt: { text: 'pt' }, 'pt-BR': { text: 'br' }, es: { text: 'es' }, fr: { subject: 'sujet' } },
+    fallbacks: { gl: 'pt', ca: 'gl', 'es-US': 'en', x1: 'x2', xx: 'yy', yy: 'xx' },
+  };
 
-test('a value is literal in text, and is never read as Liquid', () => {
-  expect(render('{{ name }}', { name: '<{{ other }}>', other: 'x' }, 'plain')).toBe('<{{ other }}>');
-});
+  test.each([
+    ['PT_br', 'br'],
+    ['pt-PT', 'pt'],
+    ['ca-ES', 'pt'],
+    ['es-MX', 'es'],
+    ['es-US', 'en'],
+    ['xx', 'en'],
+    ['Klingon, old', 'en'],
+    [undefined, 'en'],
+  ])('%s gets %s', async (language, text) => expect((await render(template, { language })).text).toBe(text));
 
-test('a missing placeholder is named, unless the template provides for it', () => {
-  expect(missing('{{ name }}', {})).toBe('name');
-  expect(missing('{{ constructor }}', {})).toBe('constructor');
-  expect(missing('{% if true %}{{ name | upcase }}{% endif %}', {})).toBe('name');
-  expect(render('{{ name | default: "you" }}{% if name %}!{% endif %}', {})).toBe('you');
-});
-
-test('a missing placeholder does not slip through as an empty text, or as a size', () => {
-  expect(missing('{% assign loud = name | upcase %}{{ loud }}', {})).toBe('name');
-  expect(missing('{% if true %}{{ size }}{% endif %}', {})).toBe('size');
-  expect(render('{{ size | default: "M" }} {{ a.size }}', { a: 'xy' })).toBe('M 2');
-});
-
-test('captured text and line breaks are escaped once', () => {
-  const name = "O'B\n<x>";
-  expect(render('{% capture hi %}<b>{{ name }}</b>{% endcapture %}{{ hi }}', { name })).toBe(
-    '<b>O&#39;B\n&lt;x&gt;</b>',
-  );
-  for (const filters of ['newline_to_br', 'escape | newline_to_br']) {
-    expect(render(`{{ name | ${filters} }}`, { name })).toBe('O&#39;B<br />\n&lt;x&gt;');
-  }
-});
-
-test('what every message needs is known beforehand', () => {
-  const source = '{% if a %}{{ b }}{% endif %}{{ c | upcase }}{{ d.e }}{{ f | default: 1 }}{% assign g = 1 %}{{ g }}';
-  expect(compileText(source, 'html').required).toEqual(['c', 'd']);
-});
-
-test("the template's own text stays known inside a condition", () => {
-  const { pieces, fixed } = compileText('{% if a %}<p>{{ a }}</p>{% endif %}', 'html').render({ a: 'x' });
-  expect(pieces.map((piece) => [piece, fixed.has(piece)])).toEqual([
-    ['<p>', true],
-    ['x', false],
-    ['</p>', true],
-  ]);
-});
-
-test('rendering in pieces gives what Liquid gives', () => {
-  const engine = new Liquid({ outputEscape: 'escape' });
-  const piece = fc.constantFrom(
-    ...[' text ', '\n', '{{ a }}', '{{- b -}}', '{{ a | upcase }}', '{{ true }}', '{% raw %}{{ a }}{% endraw %}'],
-    ...['{% assign a = b %}', '{% capture b %}[{{ 1 }}]{% endcapture %}', '{% increment n %}'],
-    ...['{% for a in (1..2) %}{{ a }}{% endfor %}', '{%- if a == b -%} same {%- endif -%}'],
-  );
-  const value = fc.string({ minLength: 1 });
-  const property = fc.property(fc.array(piece), value, value, (pieces, a, b) => {
-    expect(render(pieces.join(''), { a, b })).toBe(engine.parseAndRenderSync(pieces.join(''), { a, b }));
+  test('a language can have only its own subject', async () => {
+    expect(await render(template, { language: 'fr' })).toMatchObject({ subject: 'sujet', text: 'en' });
   });
-  fc.assert(property, { seed: 2027, numRuns: 500 });
+
+  test("snippets follow the reader's language, or else the template's", async () => {
+    const snippets = { hi: { text: 'Hi', languages: { nl: 'Hoi', de: { text: 'Hallo' } } } };
+    const given = { text: '{% snippet "hi" %}', language: 'nl' };
+    const texts = await Promise.all(
+      ['de-AT', 'fr'].map(async (language) => (await render(given, { snippets, language })).text),
+    );
+    expect(texts).toEqual(['Hallo', 'Hoi']);
+  });
 });
 
-test("a template can't read a file or loop without end", () => {
-  expect(() => compileText('{% render "package.json" %}', 'plain')).toThrow('tag "render" not found');
-  expect(() => render('{% for i in (1..999999999) %}x{% endfor %}', {})).toThrow('limit');
+describe('snippets', () => {
+  test('text is escaped in HTML and its Liquid is not; markup is refused where text is needed', async () => {
+    const snippets = { a: { text: '<{{ x | default: "&" }}> {% snippet b %}' }, b: { html: '<i>b</i>' } };
+    expect((await render({ html: '{% snippet "a" %}' }, { snippets })).html).toBe('&lt;&amp;&gt; <i>b</i>');
+    await expect(render({ text: '{% snippet "a" %}' }, { snippets })).rejects.toThrow('the snippet b has only html');
+  });
+
+  test("they can't hold themselves, or multiply without end", async () => {
+    await expect(render({ text: '{% snippet a %}' }, { snippets: { a: { text: '{% snippet a %}' } } })).rejects.toThrow(
+      'holds itself',
+    );
+    const times = (name) => ({ text: `{% snippet ${name} %}`.repeat(1000) });
+    const snippets = { a: times('b'), b: times('c'), c: times('d'), d: { text: 'x' } };
+    await expect(render({ text: '{% snippet a %}' }, { snippets })).rejects.toThrow('over 1000000 characters');
+  });
 });
 
-test('the text part keeps links, conditions and literal values', () => {
-  const html =
-    '<style>p{}</style><h1>Hi {{ name }}</h1>{% if vip %}<p>VIP</p>{% endif %}<a href="https://example.com/?c={{ code }}&amp;x">Go</a>';
-  expect(textOf(html, { name: 'A & <B>', code: '7' }).replace(/\s+/g, ' ')).toBe(
-    'Hi A & <B> Go (https://example.com/?c=7&x)',
+describe('markup', () => {
+  test('CSS is inlined, and Liquid and media queries come through unharmed', async () => {
+    const style = '<style>td { color: {{ color }} } @media (max-width: 1px) { td { color: red } }</style>';
+    const table =
+      '<table>{% for n in (1..2) %}<tr><td title="{{ x | default: "y" }}">{% if n > 1 %}&nbsp;é{% endif %}</td></tr>{% endfor %}</table>';
+    const { html } = await render({ html: style + table }, { values: { color: 'blue' } });
+    expect(html).toContain('@media (max-width: 1px)');
+    expect(html).toContain(
+      '<table><tr><td title="y" style="color: blue;"></td></tr><tr><td title="y" style="color: blue;">&nbsp;é</td></tr></table>',
+    );
+  });
+
+  const mjml = (inner) => ({
+    mjml: `<mjml><mj-body><mj-section><mj-column>${inner}</mj-column></mj-section></mj-body></mjml>`,
+  });
+
+  test('MJML keeps a condition in mj-raw, and is refused where it would drop one', async () => {
+    const raw = mjml(
+      '<mj-raw>{% if vip %}</mj-raw><mj-text color="{{ c }}">Secret</mj-text><mj-raw>{% endif %}</mj-raw>',
+    );
+    expect((await render(raw)).html).not.toContain('Secret');
+    expect((await render(raw, { values: { vip: 'y', c: 'red' } })).html).toMatch(/color:red.*Secret/s);
+    await expect(render(mjml('{% if vip %}<mj-text>Secret</mj-text>{% endif %}'))).rejects.toThrow('<mj-raw>');
+  });
+
+  test('MJML reads no file, and its errors are named', async () => {
+    await expect(render(mjml('<mj-include path="package.json" type="html" />'))).rejects.toThrow(
+      'mj-include reads files',
+    );
+    await expect(render(mjml('<mj-txet>x</mj-txet>'))).rejects.toThrow(/line 1: .*mj-txet/);
+  });
+
+  test('a value adds no header', async () => {
+    expect(
+      (await render({ subject: '{{ x }}', text: 't' }, { values: { x: 'a\r\nBcc: b@example.com' } })).subject,
+    ).toBe('a Bcc: b@example.com');
+  });
+});
+
+describe('UTM parameters', () => {
+  const utm = { source: 'a b', medium: 'email' };
+  const Q = 'utm_source=a+b&utm_medium=email';
+  const values = { page: 'https://example.com/?p=1#top', path: 'x?y=1', mail: 'mailto:a@example.com' };
+
+  test.each([
+    ['https://example.com', `https://example.com?${Q}`],
+    ['https://example.com/?a=1#b', `https://example.com/?a=1&${Q}#b`],
+    ['https://example.com/{{ path }}', `https://example.com/x?y=1&${Q}`],
+    ['{{ page }}', `https://example.com/?p=1&${Q}#top`],
+    ['https://example.com/?utm_source=own', 'https://example.com/?utm_source=own'],
+    ['{{ mail }}', 'mailto:a@example.com'],
+    ['tel:123', 'tel:123'],
+    ['#top', '#top'],
+    ['{{ unsubscribe_url }}', LINK],
+  ])('%s becomes %s', async (href, wanted) => {
+    const { html } = await render({ html: `<a class="x" href="${href}">Go</a>`, utm }, { values });
+    expect(html).toBe(`<a class="x" href="${wanted.replaceAll('&', '&amp;')}">Go</a>`);
+  });
+
+  test('in text, a full stop is no part of the link', async () => {
+    expect((await render({ text: 'See https://example.com/a.', utm }, { channel: 'sms' })).text).toBe(
+      `See https://example.com/a?${Q}.`,
+    );
+  });
+});
+
+describe('what the law asks for', () => {
+  const link = '<a href="{{ unsubscribe_url }}">Stop</a>';
+  const footer = { postalAddress: 'Kade 1' };
+
+  test.each([
+    '<p>Hi</p>',
+    `{% if vip %}${link}{% endif %}`,
+    `<!-- ${link} {{ postal_address }} -->`,
+    '<img src="{{ unsubscribe_url }}">',
+    '<body>{% if vip %}</body>{% endif %}',
+  ])('%s gets a footer in both parts', async (source) => {
+    const { html, text } = await render({ html: source }, { footer });
+    expect(html).toMatch(/Kade 1<br><a href="https:[^>]+>Unsubscribe<\/a><\/p>$/);
+    expect(text).toContain(`Kade 1\nUnsubscribe (${LINK})`);
+  });
+
+  test('each part gets only what it lacks', async () => {
+    const { html, text } = await render(
+      { html: `{{postal_address}} ${link}`, text: 'Bye {{ postal_address }}' },
+      { footer },
+    );
+    expect([html, text]).toEqual([`Kade 1 <a href="${LINK}">Stop</a>`, `Bye Kade 1\n\nUnsubscribe: ${LINK}`]);
+  });
+
+  test('HTML that would hide the footer is refused', async () => {
+    await expect(render({ html: '<p>Hi</p><!-- to do' }, { footer })).rejects.toThrow('never closed');
+  });
+
+  test('an SMS has its opt-out line once', async () => {
+    const sms = async (text) => (await render({ text }, { channel: 'sms', footer: { optOutLine: 'STOP to 99' } })).text;
+    expect([await sms('Hi\n'), await sms('Hi. STOP to 99'), await sms('{% if x %}STOP to 99{% endif %}Hi')]).toEqual([
+      'Hi\nSTOP to 99',
+      'Hi. STOP to 99',
+      'Hi\nSTOP to 99',
+    ]);
+  });
+});
+
+test('variables have their types in Liquid', async () => {
+  const variables = { vip: { type: 'boolean' }, items: { type: 'json' }, note: { type: 'text', required: false } };
+  const text =
+    '{% if vip %}VIP{% endif %}{% if note %}!{% endif %}{{ note }}{{ vip }}{% for item in items %} {{ item.name }}{% endfor %}';
+  expect((await render({ text, variables }, { values: { vip: 'No', items: '[{"name": "hat"}]' } })).text).toBe(
+    'false hat',
   );
-});
-
-test('the text part is right where Liquid hides in markup or makes markup', () => {
-  expect(
-    textOf('<head>{% assign x = name %}</head><body><p class="{% if x %}a{% endif %}">{{ x }}</p></body>', {
-      name: 'A&B',
-    }),
-  ).toBe('A&B');
-  expect(textOf('<p>{{ body | raw }}</p>', { body: '<b>bold</b>' })).toBe('bold');
+  await expect(
+    render({ text: 'x', variables: { to: { type: 'url' } } }, { values: { to: 'javascript:x()' } }),
+  ).rejects.toMatchObject({ problem: 'is not an http or https URL' });
 });

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { sql } from 'drizzle-orm';
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { drizzle, type NodePgQueryResultHKT } from 'drizzle-orm/node-postgres';
 import { migrate as applyMigrations } from 'drizzle-orm/node-postgres/migrator';
 import type { PgDatabase } from 'drizzle-orm/pg-core';
@@ -52,6 +52,11 @@ export async function one<Row>(query: PromiseLike<Row[]>): Promise<Row> {
   return row;
 }
 
+/** With one parameter, however many values there are. */
+export function anyOf(column: SQLWrapper, values: unknown[]): SQL {
+  return sql`${column} = any(${sql.param(values)})`;
+}
+
 export function interval(milliseconds: number): string {
   return `${milliseconds} milliseconds`;
 }
@@ -72,5 +77,30 @@ export async function inTransaction<Result>(
     // Closing the connection rolls back, in whatever state a COPY left it.
     client.release(true);
     throw error;
+  }
+}
+
+/** Yields a query's rows in pages, from one snapshot. The next page is fetched while one is used. */
+export async function* readCursor<Row extends unknown[]>(
+  pool: pg.Pool,
+  query: { sql: string; params: unknown[] },
+): AsyncGenerator<Row[]> {
+  const client = await pool.connect();
+  const fetchPage = (): Promise<Row[]> => {
+    const page = client.query<Row>({ text: 'fetch 2000 from pages', rowMode: 'array' }).then(({ rows }) => rows);
+    page.catch(() => {});
+    return page;
+  };
+  try {
+    await client.query('begin read only');
+    await client.query(`declare pages no scroll cursor for ${query.sql}`, query.params);
+    for (let next = fetchPage(); ; ) {
+      const rows = await next;
+      if (rows.length === 0) return;
+      next = fetchPage();
+      yield rows;
+    }
+  } finally {
+    client.release(true);
   }
 }

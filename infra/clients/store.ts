@@ -59,3 +59,7 @@ export function folderStore(root: string): Store {
     remove: (key) => rm(join(root, key), { recursive: true, force: true }),
   };
 }
+
+export function readObject(store: Store, key: string): Promise<Buffer> {
+  return Array.fromAsync(store.stream(key, 0)).then(Buffer.concat);
+}

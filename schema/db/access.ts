@@ -1,10 +1,11 @@
-import { bigint, boolean, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
+import { bigint, boolean, integer, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
 import { roles } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
 
 export const tenants = pgTable('tenants', {
   id: id(),
   name: text().notNull(),
+  policyVersion: integer().notNull().default(0),
 });
 
 export const members = pgTable('members', {

@@ -1,16 +1,19 @@
 import { bigint, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
 import type { z } from 'zod';
 import type { Kind, providerFields, Spec } from '../operations/kinds.ts';
-import { approvalStates, type Channel, channels } from '../words.ts';
+import { approvalStates, type Channel } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
 
 export type ProviderSpec = z.output<z.ZodObject<typeof providerFields>>;
 export type VersionedKind = Exclude<Kind, 'providers'>;
 
+export type PinnedKind = 'senders' | 'scenes' | 'audiences' | 'images' | 'snippets' | 'templates';
+
 /** Exactly what a version of a rule sends, so that later edits can't change what was approved. */
 export interface Pins {
-  audienceVersionId: string;
-  send: { channel: Channel; providerId: string; templateVersionId: string; senderVersionId: string | null }[];
+  providers: Partial<Record<Channel, string>>;
+  /** Ids, by kind and name, such as `templates/sale`. */
+  versions: Record<string, string>;
 }
 
 export const providers = pgTable('providers', {
@@ -67,13 +70,5 @@ export const files = pgTable('files', {
   columns: jsonb().$type<string[]>().notNull(),
   rows: integer().notNull(),
   bytes: bigint({ mode: 'number' }).notNull(),
-  createdAt: timeOfInsert(),
-});
-
-export const suppressions = pgTable('suppressions', {
-  tenantId: ref(),
-  channel: text({ enum: channels }).notNull(),
-  address: text().notNull(),
-  reason: text({ enum: ['opted-out', 'hard-bounce'] }).notNull(),
   createdAt: timeOfInsert(),
 });

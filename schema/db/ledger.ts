@@ -1,4 +1,4 @@
-import { bigint, integer, jsonb, pgTable, smallint, text } from 'drizzle-orm/pg-core';
+import { bigint, boolean, integer, jsonb, pgTable, smallint, text } from 'drizzle-orm/pg-core';
 import { outcomes as outcomeWords } from '../words.ts';
 import { bytea, id, ref, time } from './columns.ts';
 
@@ -37,7 +37,7 @@ export const messageDetails = pgTable('message_details', {
   batchId: bigint({ mode: 'number' }).notNull(),
   tenantId: ref(),
   taskId: ref(),
-  templateVersionId: ref(),
+  versionId: ref(),
   number: integer().notNull(),
   line: integer().notNull(),
   addressHash: integer().notNull(),
@@ -46,6 +46,8 @@ export const messageDetails = pgTable('message_details', {
   outcome: text({ enum: outcomeWords }).notNull(),
   reason: text(),
   detail: text(),
+  variant: text(),
+  inExperiment: boolean(),
   providerId: text(),
 });
 
@@ -54,5 +56,6 @@ export const taskCounts = pgTable('task_counts', {
   taskId: ref(),
   outcome: text({ enum: outcomeWords }).notNull(),
   reason: text().notNull(),
+  variant: text().notNull().default(''),
   count: integer().notNull(),
 });

@@ -1,6 +1,9 @@
-import { bigint, boolean, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import { bigint, boolean, integer, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
 import { channels, taskStates } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
+
+/** Files to fetch, or one that came with the callback. */
+export type Answer = { urls: string[]; encoding: string } | { fileIds: string[] };
 
 export const plans = pgTable('plans', {
   id: id(),
@@ -11,7 +14,10 @@ export const plans = pgTable('plans', {
   sendAt: time().notNull(),
   startBy: time().notNull(),
   fileId: text(),
+  country: text(),
   audienceDueAt: time(),
+  audienceAskedAt: time(),
+  answer: jsonb().$type<Answer>(),
   begunAt: time(),
   replacedAt: time(),
   createdAt: timeOfInsert(),
@@ -23,8 +29,7 @@ export const tasks = pgTable('tasks', {
   planId: ref(),
   channel: text({ enum: channels }).notNull(),
   providerId: ref(),
-  templateVersionId: ref(),
-  senderVersionId: uuid(),
+  versionId: ref(),
   state: text({ enum: taskStates }).notNull(),
   resumeState: text({ enum: taskStates }),
   replacedState: text({ enum: taskStates }),

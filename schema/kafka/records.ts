@@ -1,4 +1,4 @@
-import type { Channel, Outcome } from '../words.ts';
+import type { Channel, Outcome, SuppressionReason } from '../words.ts';
 
 /** What a row may carry beside its address and placeholders. */
 export interface RowFacts {
@@ -24,6 +24,9 @@ export interface Settlement {
   outcome: Outcome;
   reason?: string;
   detail?: string;
+  variant?: string;
+  /** Only where the rule has an experiment. */
+  inExperiment?: boolean;
   attempts: number;
   lines: number[];
   addresses: string[];
@@ -35,7 +38,8 @@ export interface OutcomeRecord {
   tenantId: string;
   taskId: string;
   channel: Channel;
-  templateVersionId: string;
+  /** Of the rule, which pins those of its templates. */
+  versionId: string;
   /** With a line as eight hexadecimal digits, this makes a message's id. */
   messageIdPrefix: string;
   batchId: number;
@@ -49,7 +53,10 @@ export interface SuppressionRecord {
   tenantId: string;
   channel: Channel;
   addresses: string[];
-  /** Null where the suppressions were lifted. */
-  reason: 'opted-out' | 'hard-bounce' | null;
+  reason: SuppressionReason;
+  /** Empty where it holds for all. */
+  brand: string;
+  topic: string;
+  lifted: boolean;
   at: string;
 }

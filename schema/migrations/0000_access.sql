@@ -1,6 +1,8 @@
 create table tenants (
   id uuid primary key default gen_random_uuid(),
-  name text not null unique
+  name text not null unique,
+  -- Raised when the pipelines must read the tenant's policy again.
+  policy_version integer not null default 0
 );
 
 create table members (

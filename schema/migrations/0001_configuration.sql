@@ -13,7 +13,7 @@ create table provider_grants (
   primary key (tenant_id, provider_id)
 );
 
--- One row per named sender, audience, template or rule. What it says is in its versions.
+-- One row per named entry of any other kind. What it says is in its versions.
 create table definitions (
   id uuid primary key default gen_random_uuid(),
   tenant_id uuid not null references tenants,
@@ -65,13 +65,4 @@ create table files (
   bytes bigint not null,
   created_at timestamptz not null default now(),
   primary key (tenant_id, id)
-);
-
-create table suppressions (
-  tenant_id uuid not null references tenants,
-  channel text not null,
-  address text collate "C" not null,
-  reason text not null,
-  created_at timestamptz not null default now(),
-  primary key (tenant_id, channel, address)
 );

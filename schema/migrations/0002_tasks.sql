@@ -7,7 +7,12 @@ create table plans (
   send_at timestamptz not null,
   start_by timestamptz not null,
   audience_due_at timestamptz,
+  -- When an audience service took the request, and what it called back with.
+  audience_asked_at timestamptz,
+  answer jsonb,
   file_id text,
+  -- Of the file's phone numbers that have no country code.
+  country text,
   -- Set once its workflow runs.
   begun_at timestamptz,
   -- Set when an edit took its place before it had sent anything.
@@ -24,8 +29,8 @@ create table tasks (
   plan_id uuid not null references plans,
   channel text not null,
   provider_id uuid not null references providers,
-  template_version_id uuid not null references versions,
-  sender_version_id uuid references versions,
+  -- The version of the rule that its open rows get: the plan's, until it is amended.
+  version_id uuid not null references versions,
   state text not null,
   -- Where a paused task goes on. Preparation continues during a pause, and moves this instead.
   resume_state text,

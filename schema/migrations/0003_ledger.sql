@@ -50,15 +50,16 @@ create function task_lock(task uuid) returns bigint language sql immutable
   return hashtextextended(task::text, 0);
 
 -- The one write of a lease's holder: claims, settles, renewal and release together.
+-- A write that claims names the version of the rule that its messages were rendered from.
 -- It is a function because the task's state must be read with a snapshot taken after the lock.
 create function write_batch(
-  batch bigint, holder integer, write_number integer, claims boolean, new_states bytea, new_waits jsonb,
+  batch bigint, holder integer, write_number integer, claims_for uuid, new_states bytea, new_waits jsonb,
   new_due_at timestamptz, lease interval, outcome_record text, trace text
 ) returns text language plpgsql as $$
 declare
   held record;
 begin
-  if claims then
+  if claims_for is not null then
     perform pg_advisory_xact_lock_shared(task_lock(task_id)) from batches where id = batch;
   end if;
   select tenant_id, task_id, fence, writes into held from batches where id = batch for no key update;
@@ -69,9 +70,9 @@ begin
   if held.writes >= write_number then
     return 'written';
   end if;
-  if claims and not exists (
+  if claims_for is not null and not exists (
     select from tasks where id = held.task_id and state = 'sending' and send_by > clock_timestamp()
-      and not exists (select from node_switches where mode = 'held')
+      and version_id = claims_for and not exists (select from node_switches where mode = 'held')
   ) then
     return 'refused';
   end if;

@@ -4,7 +4,8 @@ create table message_details (
   batch_id bigint not null,
   tenant_id uuid not null,
   task_id uuid not null,
-  template_version_id uuid not null,
+  -- Of the rule, which pins those of its templates.
+  version_id uuid not null,
   number integer not null,
   line integer not null,
   -- Shards are ranges of this hash, so a running task writes to a small part of its index.
@@ -14,6 +15,9 @@ create table message_details (
   outcome text not null,
   reason text,
   detail text,
+  variant text,
+  -- Null where the rule has no experiment.
+  in_experiment boolean,
   provider_id text collate "C"
 ) partition by range (at);
 create index on message_details (batch_id);
@@ -38,6 +42,7 @@ create table task_counts (
   task_id uuid not null references tasks,
   outcome text not null,
   reason text not null,
+  variant text not null default '',
   count integer not null,
-  primary key (task_id, outcome, reason)
+  primary key (task_id, outcome, reason, variant)
 );

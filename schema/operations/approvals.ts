@@ -43,7 +43,7 @@ export const approvalOperations = {
       spec,
       audienceRows: z.int().nullable(),
       warnings: z.array(z.string()),
-      templates: z.array(spec),
+      covers: z.array(spec).describe('each version that the rule pins, with its kind'),
     }),
     command: { name: 'approvals show' },
   }),

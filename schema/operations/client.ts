@@ -23,7 +23,7 @@ export function createClient(baseUrl: string, token: string): Client {
 
     const response = await fetch(url, {
       method: operation.method.toUpperCase(),
-      headers: { authorization: `Bearer ${token}`, 'content-type': json ? 'application/json' : 'text/csv' },
+      headers: { authorization: `Bearer ${token}`, 'content-type': operation.upload ?? 'application/json' },
       body: json ? JSON.stringify(fields) : file,
       duplex: 'half',
       // To follow a redirect, fetch would keep a copy of a whole upload in memory.

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Kind, kindNames, kinds } from './kinds.ts';
-import { id, name, operation } from './operation.ts';
+import { id, kebabCase, name, operation } from './operation.ts';
 
 const MAX_ENTRIES = 5000;
 
@@ -12,7 +12,7 @@ const change = z.object({
 });
 export type Change = z.output<typeof change>;
 
-const applied = z.object({
+export const applied = z.object({
   changes: z.array(change),
   approvals: z.array(z.object({ id, rule: z.string(), version: z.int(), warnings: z.array(z.string()) })),
 });
@@ -30,17 +30,18 @@ export type Configuration = z.output<typeof configuration>;
 
 function operationsOf(kind: Kind) {
   const { singular, role, spec, columns } = kinds[kind];
-  const named = { path: `/${kind}/{name}`, input: z.strictObject({ name }) };
+  const noun = kebabCase(kind);
+  const named = { path: `/${noun}/{name}`, input: z.strictObject({ name }) };
   const changing = { role, output: applied, audited: ['changes'] };
   return {
     list: operation({
       method: 'get',
-      path: `/${kind}`,
-      summary: `List ${kind}`,
+      path: `/${noun}`,
+      summary: `List ${noun.replace('-', ' ')}`,
       role: 'viewer',
       input: z.strictObject({}),
       output: z.array(entry),
-      command: { name: `${kind} list`, columns: ['name', 'version', ...columns] },
+      command: { name: `${noun} list`, columns: ['name', 'version', ...columns] },
     }),
     get: operation({
       ...named,
@@ -48,7 +49,7 @@ function operationsOf(kind: Kind) {
       summary: `Show the latest version of one ${singular}`,
       role: 'viewer',
       output: entry,
-      command: { name: `${kind} show` },
+      command: { name: `${noun} show` },
     }),
     put: operation({
       ...named,
@@ -62,7 +63,7 @@ function operationsOf(kind: Kind) {
       ...changing,
       method: 'delete',
       summary: `Delete one ${singular}`,
-      command: { name: `${kind} delete` },
+      command: { name: `${noun} delete` },
     }),
   };
 }

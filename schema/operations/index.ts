@@ -1,17 +1,25 @@
 import type { z } from 'zod';
 import { approvalOperations } from './approvals.ts';
 import { configurationOperations } from './configuration.ts';
+import { contactOperations } from './contacts.ts';
 import { fileOperations } from './files.ts';
+import { importOperations } from './imports.ts';
 import { memberOperations } from './members.ts';
 import { messageOperations } from './messages.ts';
 import { platformOperations } from './platform.ts';
+import { rehearsalOperations } from './rehearsals.ts';
 import { suppressionOperations } from './suppressions.ts';
 import { taskOperations } from './tasks.ts';
+import { templateOperations } from './templates.ts';
 
 /** The one table from which the routes, the OpenAPI document, the client and the CLI are made. */
 export const operations = {
   ...configurationOperations,
   ...fileOperations,
+  ...contactOperations,
+  ...importOperations,
+  ...templateOperations,
+  ...rehearsalOperations,
   ...approvalOperations,
   ...taskOperations,
   ...messageOperations,

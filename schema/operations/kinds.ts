@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { duration } from '../duration.ts';
-import { channels } from '../words.ts';
 import { name, text } from './operation.ts';
+import { audience } from './specs/audience.ts';
+import { brand, channel, oneLine } from './specs/fields.ts';
+import { blockedWords, cap, consentRequirement, market, quietHours, topic } from './specs/policy.ts';
+import { rule, scene } from './specs/rule.ts';
+import { image, snippet, template } from './specs/template.ts';
 
-const MAX_CONTENT_LENGTH = 500_000;
-
-export const channel = z.enum(channels);
-const from = text(200).regex(/^\P{Cc}*$/u, 'must be one line');
+const from = oneLine(200);
 
 /** The fields that all providers share. The others belong to the provider's type, and are secret. */
 export const providerFields = {
@@ -17,54 +18,39 @@ export const providerFields = {
   concurrency: z.int().min(1).max(1000).default(16),
   batchSize: z.int().min(1).max(1000).optional(),
   rate: z.number().min(0.01).max(1_000_000).optional(),
+  price: z.number().min(0).max(1_000_000).optional(),
   idempotent: z.boolean().default(false),
   timeout: duration.default('30s'),
 };
 
-const sender = z.strictObject({ name, channel, from, replyTo: from.optional() });
-
-const audience = z.strictObject({
+const sender = z.strictObject({
   name,
-  file: z.string().regex(/^[0-9a-f]{64}$/, 'must be the id that uploading the file returned'),
-  country: z
-    .string()
-    .regex(/^[A-Z]{2}$/, 'must be a two-letter country code, such as NL')
-    .optional(),
+  channel,
+  from,
+  replyTo: from.optional(),
+  brand: brand.optional(),
+  postalAddress: text(500).optional(),
+  optOutLine: oneLine(200).optional(),
 });
 
-const template = z.discriminatedUnion('channel', [
-  z
-    .strictObject({
-      name,
-      channel: z.literal('email'),
-      subject: text(1000),
-      html: text(MAX_CONTENT_LENGTH).optional(),
-      text: text(MAX_CONTENT_LENGTH).optional(),
-    })
-    .refine(({ html, text }) => html ?? text, 'an email template needs html, text or both'),
-  z.strictObject({ name, channel: z.literal('sms'), text: text(10_000) }),
-]);
-
-const schedule = z.union(
-  [
-    z.literal('now'),
-    z.strictObject({ at: text(40), timeZone: text(64) }),
-    z.strictObject({ cron: text(200), timeZone: text(64) }),
-  ],
-  'must be now, {at, timeZone} or {cron, timeZone}',
-);
-
-const rule = z.strictObject({
-  name,
-  audience: name,
-  schedule,
-  startWithin: duration.default('6h'),
-  sendWithin: duration.default('24h'),
-  send: z
-    .array(z.strictObject({ channel, template: name, provider: name, sender: name.optional() }))
-    .min(1)
-    .refine((send) => new Set(send.map((entry) => entry.channel)).size === send.length, 'names a channel twice'),
-});
+const policies = {
+  markets: { singular: 'market', role: 'admin', spec: market, columns: ['timeZone', 'language'] },
+  topics: { singular: 'topic', role: 'admin', spec: topic, columns: ['label'] },
+  caps: { singular: 'cap', role: 'admin', spec: cap, columns: ['max', 'per', 'minGap', 'channel', 'each'] },
+  quietHours: {
+    singular: 'quiet period',
+    role: 'admin',
+    spec: quietHours,
+    columns: ['channels', 'markets', 'from', 'to', 'action'],
+  },
+  blockedWords: { singular: 'word list', role: 'admin', spec: blockedWords, columns: ['channels', 'markets'] },
+  consentRequirements: {
+    singular: 'consent requirement',
+    role: 'admin',
+    spec: consentRequirement,
+    columns: ['channels', 'markets'],
+  },
+} as const;
 
 /** Each kind of configuration, in the order in which they depend on each other. */
 export const kinds = {
@@ -74,13 +60,19 @@ export const kinds = {
     spec: z.looseObject(providerFields),
     columns: ['channel', 'type'],
   },
-  senders: { singular: 'sender', role: 'operator', spec: sender, columns: ['channel', 'from'] },
-  audiences: { singular: 'audience', role: 'editor', spec: audience, columns: ['country'] },
-  templates: { singular: 'template', role: 'editor', spec: template, columns: ['channel'] },
+  senders: { singular: 'sender', role: 'operator', spec: sender, columns: ['channel', 'from', 'brand'] },
+  ...policies,
+  scenes: { singular: 'scene', role: 'editor', spec: scene, columns: ['transactional', 'topic'] },
+  audiences: { singular: 'audience', role: 'editor', spec: audience, columns: ['include', 'exclude', 'country'] },
+  images: { singular: 'image', role: 'editor', spec: image, columns: [] },
+  snippets: { singular: 'snippet', role: 'editor', spec: snippet, columns: [] },
+  templates: { singular: 'template', role: 'editor', spec: template, columns: ['channel', 'draft'] },
   rules: { singular: 'rule', role: 'editor', spec: rule, columns: ['approvedVersion', 'audience', 'schedule'] },
 } as const;
 
 export type Kind = keyof typeof kinds;
 export const kindNames = Object.keys(kinds) as Kind[];
+export type PolicyKind = keyof typeof policies;
+export const policyKinds = Object.keys(policies) as PolicyKind[];
 export type Spec<K extends Kind> = z.output<(typeof kinds)[K]['spec']>;
 export type Schedule = Spec<'rules'>['schedule'];

@@ -2,10 +2,17 @@ import { z } from 'zod';
 import { outcomes } from '../words.ts';
 import { id, operation, page, text, timestamp } from './operation.ts';
 
-const message = z.object({
+export const message = z.object({
   id,
   task: id,
   rule: z.string(),
+  version: z.int().describe('of the rule'),
+  variant: z.string().nullable(),
+  template: z
+    .string()
+    .nullable()
+    .describe('its name and version, such as sale@3; null where it is inline or none was chosen'),
+  inExperiment: z.boolean().nullable(),
   line: z.int(),
   address: z.string(),
   outcome: z.enum(outcomes),

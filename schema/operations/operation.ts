@@ -10,14 +10,24 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   role: Role | 'operator';
   input: Input;
   output: Output;
-  /** The request's body is a file. */
-  upload?: true;
+  /** The request's body is a file of this media type. */
+  upload?: string;
+  /** It changes nothing, though it is a POST. So it has no transaction and no audit entry. */
+  readOnly?: true;
+  /** It takes too long to hold a transaction, as every upload does. */
+  lengthy?: true;
   /** The answer is a stream of this media type. */
   download?: string;
   /** The fields of the input or output that the audit log keeps, beside those in the path. */
   audited?: string[];
   /** Makes it a CLI command. Fields that are neither in the path nor `arguments` become options. */
-  command?: { name: string; arguments?: string[]; columns?: string[] };
+  command?: {
+    name: string;
+    arguments?: string[];
+    /** Fields that are typed as YAML or JSON. */
+    structured?: string[];
+    columns?: string[];
+  };
 }
 
 export function operation<const Declared extends Operation>(declared: Declared): Declared {
@@ -53,3 +63,8 @@ export const page = {
   limit: z.coerce.number().int().min(1).max(1000).default(100).describe('the most entries to return'),
   offset: z.coerce.number().int().min(0).default(0).describe('how many entries to pass over'),
 };
+
+/** How a field or a kind is spelt in a path or a command. */
+export function kebabCase(word: string): string {
+  return word.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}

@@ -29,6 +29,15 @@ export const platformOperations = {
   'nodes.bypass': switchNode('bypass', 'Let all messages pass an optional node unchecked'),
   'nodes.hold': switchNode('hold', "Make all tenants' messages wait before a node"),
   'nodes.release': switchNode('release', 'Run a node as usual again'),
+  'secret.get': operation({
+    method: 'get',
+    path: '/signing-secret',
+    summary: "Show the secret with which the tenant's hooks and audience services can verify Fanfare's requests",
+    role: 'admin',
+    input: z.strictObject({}),
+    output: z.object({ secret: z.string() }),
+    command: { name: 'signing-secret show' },
+  }),
   'deadLetters.list': operation({
     method: 'get',
     path: '/dead-letters',

@@ -7,6 +7,7 @@ export const refusalStatus = {
   'not-found': 404,
   conflict: 409,
   'too-large': 413,
+  'too-many': 429,
 } as const;
 
 export type RefusalCode = keyof typeof refusalStatus;
@@ -27,9 +28,30 @@ export function check<Schema extends z.ZodType>(schema: Schema, input: unknown, 
     error: (issue) => (issue.input === undefined ? 'is required' : undefined),
   });
   if (result.success) return result.data;
-  const lines = result.error.issues.slice(0, 20).map(({ path, message }) => {
-    const where = [place, path.join('.')].filter(Boolean).join(': ');
-    return where ? `${where}: ${message}` : message;
-  });
+  const lines = result.error.issues
+    .flatMap(withinUnions)
+    .slice(0, 20)
+    .map(({ path, message }) => {
+      const where = [place, path.join('.')].filter(Boolean).join(': ');
+      return where ? `${where}: ${message}` : message;
+    });
   throw new Refusal('invalid', lines.join('\n'));
+}
+
+type Issue = z.core.$ZodIssue;
+
+/** Where only one form of a union can have been meant, its own problems say more than the union's. */
+function withinUnions(issue: Issue): Pick<Issue, 'path' | 'message'>[] {
+  if (issue.code === 'invalid_key') return issue.issues.map(({ message }) => ({ path: issue.path, message }));
+  if (issue.code !== 'invalid_union') return [issue];
+  const fits = (forms: Issue[][], misfit: (found: Issue) => boolean): Issue[][] =>
+    forms.length === 1 ? forms : forms.filter((issues) => !issues.some(misfit));
+  const misfits: ((found: Issue) => boolean)[] = [
+    ({ code, path }) => path.length === 0 && (code === 'invalid_type' || code === 'invalid_value'),
+    ({ code, path }) => path.length === 0 && code === 'unrecognized_keys',
+    (found) => found.code === 'invalid_union' && found.errors.length === 0,
+  ];
+  const [meant, ...others] = misfits.reduce(fits, issue.errors);
+  if (!meant || others.length > 0) return [issue];
+  return meant.flatMap(withinUnions).map(({ path, message }) => ({ path: [...issue.path, ...path], message }));
 }

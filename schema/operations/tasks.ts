@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Control, outcomes, taskStates } from '../words.ts';
-import { channel } from './kinds.ts';
 import { id, name, operation, page, text, timestamp } from './operation.ts';
+import { channel } from './specs/fields.ts';
 
 const count = z.int();
 
@@ -20,6 +20,7 @@ const task = z.object({
   counts: z.object({ audience: count, sent: count, skipped: count, failed: count, unknown: count, pending: count }),
   warnings: z.array(z.string()).describe('that it has stalled, or will not finish in time'),
   reasons: z.array(z.object({ outcome: z.enum(outcomes), reason: z.string(), count })),
+  variants: z.array(z.object({ variant: z.string(), outcome: z.enum(outcomes), count })),
 });
 export type Task = z.output<typeof task>;
 
@@ -77,6 +78,16 @@ export const taskOperations = {
   'tasks.pause': control('pause', 'Pause a task; only messages already claimed still leave'),
   'tasks.resume': control('resume', 'Resume a paused task'),
   'tasks.stop': control('stop', 'Stop a task for good; its open rows are skipped'),
+  'tasks.amend': operation({
+    method: 'post',
+    path: '/tasks/{id}/amend',
+    summary: "Give a paused task's open rows the rule's newly approved version",
+    role: 'editor',
+    input: z.strictObject({ id }),
+    output: taskInFull,
+    audited: ['version'],
+    command: { name: 'tasks amend', columns: ['id', 'rule', 'version', 'state', 'counts.pending'] },
+  }),
   'tasks.retry': operation({
     method: 'post',
     path: '/tasks/{id}/retry',

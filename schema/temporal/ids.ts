@@ -13,6 +13,8 @@ const builders: { [Name in keyof Workflows]: (ref: Workflows[Name]) => string } 
   audience: (ref) => `audience/${planId(ref)}`,
   task: (ref) => `task/${planId(ref)}/${ref.channel}`,
   shard: (ref) => `shard/${planId(ref)}/${ref.channel}/${ref.shard}`,
+  importing: ({ importId }) => `import/${importId}`,
+  erasure: ({ tenantId }) => `erasure/${tenantId}`,
   sweep: () => 'sweep',
   retention: () => 'retention',
 };
@@ -41,7 +43,7 @@ export function startOptions<Name extends keyof Workflows>(
   name: Name,
   ref: Workflows[Name],
 ): { workflowId: string; args: [Workflows[Name]]; typedSearchAttributes: Keyword[] } {
-  const { tenant, rule, planId: plan, taskId: task, channel }: Partial<TaskRef> = ref;
+  const { tenant, rule, planId: plan, taskId: task, channel } = ref as Partial<TaskRef>;
   const typedSearchAttributes = Object.entries({ tenant, rule, plan, task, channel }).flatMap(([attribute, value]) =>
     value ? [keyword(attribute as keyof typeof searchAttributes, value)] : [],
   );

@@ -28,6 +28,14 @@ export interface ShardRef extends TaskRef {
   heartbeatMs: number;
 }
 
+export interface ImportRef {
+  importId: string;
+}
+
+export interface ErasureRef {
+  tenantId: string;
+}
+
 /** Each workflow by name, with its argument. */
 export interface Workflows {
   approval: ApprovalRef;
@@ -36,6 +44,8 @@ export interface Workflows {
   audience: PlanRef;
   task: TaskRef;
   shard: ShardRef;
+  importing: ImportRef;
+  erasure: ErasureRef;
   sweep: Record<string, never>;
   retention: Record<string, never>;
 }

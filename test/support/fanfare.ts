@@ -63,24 +63,34 @@ export function asMember(env, name, token) {
 
     member: async (role) => asMember(env, name, (await api('members.add', { name: role, role })).token),
 
-    /** Applies one rule with all that it needs. A provider's URL tells the channel. */
-    async apply({ rule = 'sale', csv, provider, template, audience, ...fields }) {
+    upload: async (csv) => (await api('files.upload', {}, new Blob([csv]))).id,
+    configure: (configuration) => api('configuration.apply', { configuration }),
+
+    /** Imports a file, and waits for the end. */
+    async importCsv(csv, options = {}, kind = 'contacts') {
+      const { id } = await api(`${kind}.import`, options, new Blob([csv]));
+      return until('the import has closed', () => api('imports.get', { id }).then((found) => found.closedAt && found));
+    },
+
+    /** Applies one rule with all that it needs, and the entries in `also`. A provider's URL tells the channel. */
+    async apply({ rule = 'sale', csv, provider, template, audience, send, also = {}, ...fields }) {
       const [channel, type] = provider.url.startsWith('smtp') ? ['email', 'smtp'] : ['sms', 'http'];
       const content = channel === 'sms' ? { text: 'Hi {{ name }}' } : { subject: 'Sale', html: '<p>Hi {{ name }}</p>' };
       const from = channel === 'email' ? 'Shop <news@example.com>' : undefined;
-      const { id: file } = await api('files.upload', {}, new Blob([csv]));
+      const file = csv && (await tenant.upload(csv));
       const providerName = `${name}-${channel}`;
       return api('configuration.apply', {
         configuration: {
+          ...also,
           providers: [{ name: providerName, channel, type, from, ...provider }],
-          audiences: [{ name: rule, file, ...audience }],
-          templates: [{ name: rule, channel, ...content, ...template }],
+          audiences: [{ name: rule, file, ...audience }, ...(also.audiences ?? [])],
+          templates: [{ name: rule, channel, ...content, ...template }, ...(also.templates ?? [])],
           rules: [
             {
               name: rule,
               audience: rule,
               schedule: 'now',
-              send: [{ channel, template: rule, provider: providerName }],
+              send: [{ channel, template: send?.variants ? undefined : rule, provider: providerName, ...send }],
               ...fields,
             },
           ],

@@ -17,10 +17,12 @@ const api = createClient(dev.env.FANFARE_URL, dev.env.FANFARE_TOKEN);
 const platform = await openPlatform(readSettings(dev.env), 'histories');
 const { workflow, schedule } = platform.temporal.client;
 
-// A rule that waits for its time, and is paused and resumed by signals, takes every path there is.
+// A rule with a segment that waits for its time, and is paused and resumed by signals, takes the longest path.
 await execa(FANFARE, ['apply', 'examples/winter-sale.yaml'], { env: dev.env });
 const { version: _, ...rule } = await api('rules.get', { name: 'winter-sale' });
 const at = new Date(Date.now() + 6000).toISOString().slice(0, 19);
+const everybody = { name: rule.audience, segment: { all: [] } };
+await api('audiences.put', { name: rule.audience, spec: everybody });
 const { approvals } = await api('rules.put', { name: rule.name, spec: { ...rule, schedule: { at, timeZone: 'UTC' } } });
 await api('approvals.approve', { id: approvals[0].id });
 const inState = (state) => until(`it is ${state}`, async () => (await api('tasks.list', { state }))[0]);
@@ -33,6 +35,8 @@ await until('it takes the signal', () =>
 );
 await inState('paused');
 await handle.signal('resume');
+await api('contacts.import', {}, new Blob(['email\nann@example.com']));
+await api('people.erase', { person: 'nobody@example.com' });
 await schedule.getHandle('retention').trigger();
 const running = "ExecutionStatus = 'Running' and WorkflowType != 'sweep'";
 await inState('completed');

@@ -2,7 +2,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer, text } from 'node:stream/consumers';
 import { SMTPServer } from 'smtp-server';
-import { onTestFinished } from 'vitest';
+import { afterAll } from 'vitest';
+
+// With their file, not their test, since tests may run side by side.
+const closers = [];
+afterAll(() => {
+  for (const close of closers) close();
+});
 
 /**
  * A gateway for the `http` provider. `answer` may give { status, headers, body }, and `drop` to
@@ -26,7 +32,7 @@ export async function startGateway(answer = (_messages, _request) => undefined) 
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   gateway.url = `http://127.0.0.1:${server.address().port}/send`;
-  onTestFinished(() => void server.close().closeAllConnections());
+  closers.push(() => server.close().closeAllConnections());
   return gateway;
 }
 
@@ -69,6 +75,23 @@ export async function startRelay({ onRecipient, onMessage, ...options } = {}) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   relay.port = server.server.address().port;
   relay.url = `${options.secure ? 'smtps' : 'smtp'}://127.0.0.1:${relay.port}`;
-  onTestFinished(() => server.close());
+  closers.push(() => server.close());
   return relay;
+}
+
+/** A tenant's own service. `answer` gets the path and the parsed body, and gives { status, headers, body }. */
+export async function startService(answer = (_path, _body) => undefined, host = '127.0.0.1') {
+  const service = { url: '', port: 0, requests: [] };
+  const server = createServer(async (request, response) => {
+    const raw = await text(request);
+    const json = raw ? JSON.parse(raw) : undefined;
+    service.requests.push({ path: request.url, headers: request.headers, raw, json });
+    const { status = 200, headers, body } = (await answer(request.url, json)) ?? {};
+    response.writeHead(status, headers).end(typeof body === 'object' ? JSON.stringify(body) : body);
+  });
+  await once(server.listen(0, host), 'listening');
+  service.port = server.address().port;
+  service.url = `http://${host}:${service.port}`;
+  closers.push(() => server.close().closeAllConnections());
+  return service;
 }

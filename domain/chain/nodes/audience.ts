@@ -1,4 +1,6 @@
-import { type ChainNode, verdictsOf } from '../node.ts';
+import { type ChainNode, type NodeVerdict, verdictsOf } from '../node.ts';
+
+const ERASED: NodeVerdict = { outcome: 'skipped', reason: 'erased' };
 
 /** Gives bad and duplicate rows the outcome that sharding decided on. */
 export const audience: ChainNode = {
@@ -6,5 +8,7 @@ export const audience: ChainNode = {
   optional: false,
   whenDown: 'defer',
   run: async (_pass, messages) =>
-    verdictsOf(messages, ({ facts }) => facts?.skip && { outcome: 'skipped', ...facts.skip }),
+    verdictsOf(messages, ({ facts, address }) =>
+      facts?.skip ? { outcome: 'skipped', ...facts.skip } : address ? undefined : ERASED,
+    ),
 };

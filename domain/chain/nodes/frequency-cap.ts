@@ -1,74 +1,88 @@
-// Counters are fields of small hashes, which Redis packs tightly. Each batch also has a string
-// with a mark per counted row, so a batch that comes again is counted once and refunded once.
-import { script } from '../../../infra/clients/redis.ts';
-import { addressHash } from '../../audiences/addresses.ts';
+import { DateTime } from 'luxon';
+import { toMilliseconds } from '../../../schema/duration.ts';
+import type { Spec } from '../../../schema/operations/kinds.ts';
+import { addressReader } from '../../audiences/addresses.ts';
+import { countMessages, type Labels, type Limit, refundMessages, type Tally } from '../../policy/counters.ts';
 import type { ChainNode, Message, NodeVerdict, Pass } from '../node.ts';
 
 const DAY_MS = 86_400_000;
-/** Ten million addresses make 150 to a bucket. */
-const BUCKET_BITS = 16;
+const LABELS = ['channel', 'brand', 'scene', 'campaign'] as const;
 
-const PREAMBLE = `
-  local marks_key, prefix, expiry = KEYS[1], ARGV[1], ARGV[2]
-  local rows = cjson.decode(ARGV[3])
-  local stored = redis.call('GET', marks_key)
-  local marks = stored and {string.byte(stored, 1, -1)} or {}
-  local function save_marks()
-    for at = 1, table.maxn(marks) do marks[at] = marks[at] or 0 end
-    redis.call('SET', marks_key, string.char(unpack(marks)), 'PXAT', expiry)
-  end`;
-
-const count = script<number[]>(`${PREAMBLE}
-  local cap, over, expiring = tonumber(ARGV[4]), {}, {}
-  for at = 1, #rows, 3 do
-    local row, bucket, address = rows[at] + 1, prefix .. rows[at + 1], rows[at + 2]
-    if marks[row] ~= 1 then
-      if redis.call('HINCRBY', bucket, address, '1') > cap then
-        redis.call('HINCRBY', bucket, address, '-1')
-        over[#over + 1] = (at - 1) / 3
-      else
-        marks[row] = 1
-        if not expiring[bucket] then expiring[bucket] = redis.call('PEXPIREAT', bucket, expiry, 'NX') end
-      end
-    end
-  end
-  save_marks()
-  return over`);
-
-const refund = script<null>(`${PREAMBLE}
-  if not stored then return end
-  for at = 1, #rows, 3 do
-    local row, bucket, address = rows[at] + 1, prefix .. rows[at + 1], rows[at + 2]
-    if marks[row] == 1 then
-      marks[row] = 0
-      if redis.call('HINCRBY', bucket, address, '-1') <= 0 then redis.call('HDEL', bucket, address) end
-    end
-  end
-  save_marks()`);
-
-function scriptArguments({ job, batchId, startedAt }: Pass, messages: Message[]): [string, string, number, string] {
-  const day = Math.floor(startedAt / DAY_MS);
-  const prefix = `cap:${job.tenantId}:${job.channel}:${day}:`;
-  const rows: (string | number)[] = [];
-  for (const { index, address } of messages)
-    rows.push(index, String(addressHash(address) >>> (32 - BUCKET_BITS)), address);
-  // Kept an hour past midnight, for batches that are under way then.
-  return [`${prefix}${job.taskId}:${batchId}`, prefix, (day + 1) * DAY_MS + 3_600_000, JSON.stringify(rows)];
+interface Explained extends Limit {
+  detail: string;
 }
 
-/** At most so many messages per tenant, address, channel and UTC day. */
+/** Periods follow the calendar, so that a daily rule isn't capped for being a second earlier than yesterday. */
+function startOf(per: 'hour' | 'day' | 'week', { startedAt, zone, job }: Pass): number {
+  const now = DateTime.fromMillis(startedAt, { zone: zone ?? job.ruleZone });
+  return (per === 'week' ? now.minus({ days: 6 }).startOf('day') : now.startOf(per)).toMillis();
+}
+
+function limitsOf(cap: Spec<'caps'>, labels: Labels, pass: Pass): Explained[] {
+  const { name, max, per, minGap, each = [] } = cap;
+  const of: Partial<Labels> = {};
+  for (const label of LABELS) {
+    const named = label === 'brand' ? cap.brand?.toLowerCase() : cap[label];
+    if ((named && named !== labels[label]) || (each.includes(label) && !labels[label])) return [];
+    if (named || each.includes(label)) of[label] = labels[label];
+  }
+  return [
+    ...(max && per ? [{ of, max, since: startOf(per, pass), detail: `${name}: at most ${max} per ${per}` }] : []),
+    ...(minGap
+      ? [{ of, max: 1, since: pass.startedAt - toMilliseconds(minGap), detail: `${name}: at least ${minGap} apart` }]
+      : []),
+  ];
+}
+
+/** A tally for each brand among the messages. Nearly always there is one. */
+function talliesOf(pass: Pass, all: Message[]): (Tally<Explained> & { messages: Message[] })[] {
+  const { platform, job, policy, startedAt } = pass;
+  const { tenantId, taskId, channel, rule } = job;
+  const max = platform.settings.FANFARE_DAILY_CAP;
+  const daily = {
+    of: { channel },
+    max,
+    since: startedAt - (startedAt % DAY_MS),
+    detail: `the address has had its ${max} messages for today`,
+  };
+
+  const byBrand = job.columns.includes('brand')
+    ? Map.groupBy(all, ({ values }) => job.brandOf(values).toLowerCase())
+    : [[job.brandOf([]).toLowerCase(), all] as const];
+  return [...byBrand].map(([brand, messages]) => {
+    const labels = { channel, brand, scene: rule.scene ?? '', campaign: rule.campaign ?? '' };
+    const own = policy.caps.flatMap((cap) => limitsOf(cap, labels, pass));
+    // A cap over all channels is on the person, so the message counts at their other addresses too.
+    const addressesOf = own.some(({ of }) => !of.channel) && addressReader(job.columns, job.country, channel);
+    return {
+      tenantId,
+      taskId,
+      labels,
+      at: startedAt,
+      limits: rule.overrideCaps ? [daily] : [daily, ...own],
+      messages,
+      addresses: messages.map(({ address }) => address),
+      others: addressesOf ? messages.map(({ values }) => addressesOf(values)) : [],
+    };
+  });
+}
+
+/** A transactional message is neither capped nor counted. */
 export const frequencyCap: ChainNode = {
   name: 'frequency-cap',
   optional: true,
   whenDown: 'defer',
   async run(pass, messages) {
-    const { redis, settings } = pass.platform;
-    const over = await count(redis, ...scriptArguments(pass, messages), settings.FANFARE_DAILY_CAP);
-    const detail = `the address has had its ${settings.FANFARE_DAILY_CAP} messages for today`;
-    const verdict: NodeVerdict = { outcome: 'skipped', reason: 'frequency-cap', detail };
-    return new Map(over.map((at) => [messages[at] as Message, verdict]));
+    const verdicts = new Map<Message, NodeVerdict>();
+    for (const tally of pass.job.transactional ? [] : talliesOf(pass, messages)) {
+      for (const [at, { detail }] of await countMessages(pass.platform.redis, tally, pass.simulated)) {
+        verdicts.set(tally.messages[at] as Message, { outcome: 'skipped', reason: 'frequency-cap', detail });
+      }
+    }
+    return verdicts;
   },
   async undo(pass, messages) {
-    await refund(pass.platform.redis, ...scriptArguments(pass, messages));
+    for (const tally of pass.job.transactional ? [] : talliesOf(pass, messages))
+      await refundMessages(pass.platform.redis, tally);
   },
 };

@@ -1,16 +1,31 @@
-import { findSuppressed } from '../../suppressions/suppressions.ts';
-import { type ChainNode, verdictsOf } from '../node.ts';
+import { sameName } from '../../policy/policy.ts';
+import { type Found, findSuppressions } from '../../suppressions/lookup.ts';
+import type { Job } from '../job.ts';
+import { type ChainNode, type Message, verdictsOf } from '../node.ts';
 
+function bars(job: Job, { values }: Message, [, reason, brand, topic]: Found): boolean {
+  if (reason !== 'opted-out') return true;
+  return !job.transactional && (!brand || sameName(brand, job.brandOf(values))) && (!topic || topic === job.topic);
+}
+
+/** A transactional message passes opt-outs, but no hard bounce or block. */
 export const optOuts: ChainNode = {
   name: 'opt-outs',
   optional: false,
   whenDown: 'defer',
-  async run({ platform, job }, messages) {
+  async run({ platform, job, policy }, messages) {
     const addresses = messages.map(({ address }) => address);
-    const suppressed = await findSuppressed(platform.db, job, addresses);
-    return verdictsOf(suppressed.size > 0 ? messages : [], ({ address }) => {
-      const reason = suppressed.get(address);
-      return reason && { outcome: 'skipped', reason };
+    const suppressions = await findSuppressions(platform.db, job, addresses, policy.hasErased);
+    return verdictsOf(suppressions.size > 0 ? messages : [], (message) => {
+      const [address, reason, brand, topic] =
+        suppressions.get(message.address)?.find((found) => bars(job, message, found)) ?? [];
+      if (!reason) return undefined;
+      const extent = [
+        address?.startsWith('@') && `the domain ${address}`,
+        brand && `the brand ${brand}`,
+        topic && `the topic ${topic}`,
+      ];
+      return { outcome: 'skipped', reason, detail: extent.filter(Boolean).join(', ') || undefined };
     });
   },
 };

@@ -1,8 +1,12 @@
 import { setImmediate as breathe } from 'node:timers/promises';
+import { type View, viewUrl } from '../../messages/view.ts';
+import { localDate } from '../../policy/zones.ts';
+import type { Variant } from '../../rules/content.ts';
 import { unsubscribeUrl } from '../../suppressions/links.ts';
-import { MissingPlaceholder, type Placeholders } from '../../templates/liquid.ts';
-import { UNSUBSCRIBE_PLACEHOLDER } from '../../templates/template.ts';
+import { MissingPlaceholder } from '../../templates/liquid.ts';
+import { InvalidPlaceholder } from '../../templates/variables.ts';
 import type { ChainNode, Message, NodeVerdict, Pass } from '../node.ts';
+import { placeholdersOf } from '../placeholders.ts';
 
 /** A heavy template must not starve other tenants' batches, or the renewal of leases. */
 const MAX_BUSY_MS = 10;
@@ -16,10 +20,11 @@ export const render: ChainNode = {
   whenDown: 'defer',
   async run(pass, messages) {
     const verdicts = new Map<Message, NodeVerdict>();
+    const renderOne = renderer(pass);
     let spentMs = 0;
     let busySince = Date.now();
     for (const message of messages) {
-      const verdict = spentMs > BUDGET_MS ? NEXT_TURN : renderOne(pass, message);
+      const verdict = spentMs > BUDGET_MS ? NEXT_TURN : renderOne(message);
       if (verdict) verdicts.set(message, verdict);
       const busyMs = Date.now() - busySince;
       if (busyMs < MAX_BUSY_MS) continue;
@@ -31,33 +36,60 @@ export const render: ChainNode = {
   },
 };
 
-function renderOne({ platform, job }: Pass, message: Message): NodeVerdict | undefined {
-  const { tenantId, channel, columns, template } = job;
-  const placeholders: Placeholders = {};
-  for (let index = 0; index < columns.length; index++) {
-    const value = message.values[index];
-    // An empty cell is a missing placeholder.
-    if (value) placeholders[columns[index] as string] = value;
-  }
-  if (template.needsUnsubscribeUrl) {
-    message.unsubscribeUrl = unsubscribeUrl(platform, {
-      tenantId,
-      channel,
-      messageId: message.id,
-      address: message.address,
-    });
-    placeholders[UNSUBSCRIBE_PLACEHOLDER] = message.unsubscribeUrl;
-  }
-  try {
-    message.content = template.render(placeholders);
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof MissingPlaceholder))
-      return { outcome: 'failed', reason: 'render-error', detail: String(error) };
-    return {
-      outcome: 'skipped',
-      reason: 'missing-placeholder',
-      detail: `line ${message.line}: ${error.name} has no value`,
-    };
-  }
+function renderer({
+  platform,
+  job,
+  policy,
+  batchId,
+  startedAt,
+  simulated,
+  market,
+  zone,
+}: Pass): (message: Message) => NodeVerdict | undefined {
+  const { tenantId, taskId, versionId, channel } = job;
+  const sendDate = localDate(startedAt, zone ?? job.ruleZone);
+  const marketLanguage = policy.market(market)?.language ?? '';
+  const hasHeader = channel === 'email' && !job.transactional;
+
+  return (message) => {
+    const { id: messageId, address, values, added } = message;
+    const variant = message.variant as Variant;
+    const { used } = variant.compiled;
+    const language = message.facts?.language ?? marketLanguage;
+    const placeholders = placeholdersOf(job, values, added);
+    if (used.has('send_date')) placeholders.send_date = sendDate;
+    if (hasHeader || used.has('unsubscribe_url')) {
+      message.unsubscribeUrl = unsubscribeUrl(
+        platform,
+        { tenantId, channel, messageId, address, brand: job.brandOf(values) },
+        simulated,
+      );
+      placeholders.unsubscribe_url = message.unsubscribeUrl;
+    }
+    if (used.has('view_url')) {
+      const view: View = [
+        taskId,
+        versionId,
+        batchId,
+        message.index,
+        job.variants.indexOf(variant),
+        language,
+        { ...added, send_date: sendDate },
+      ];
+      message.viewUrl = viewUrl(platform, view, simulated);
+      placeholders.view_url = message.viewUrl;
+    }
+    try {
+      message.content = variant.compiled.render(placeholders, language);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof MissingPlaceholder))
+        return { outcome: 'failed', reason: 'render-error', detail: String(error) };
+      const [reason, problem] =
+        error instanceof InvalidPlaceholder
+          ? ['invalid-placeholder', error.problem]
+          : ['missing-placeholder', 'has no value'];
+      return { outcome: 'skipped', reason, detail: `line ${message.line}: ${error.name} ${problem}` };
+    }
+  };
 }

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { toMilliseconds } from '../../../schema/duration.ts';
 import { channels } from '../../../schema/words.ts';
 import { join } from '../../templates/liquid.ts';
+import { subjectOf } from '../../templates/template.ts';
 import type { Outgoing, ProviderType } from '../provider.ts';
 import { readAnswer } from './answer.ts';
 import { post } from './post.ts';
@@ -55,15 +56,15 @@ export const http: ProviderType<z.output<typeof settings>> = {
   },
 };
 
-function toJson({ id, to, from, replyTo, content: { subject, html, text }, unsubscribeUrl }: Outgoing): object {
+function toJson({ id, to, from, replyTo, content, unsubscribeUrl }: Outgoing): object {
   return {
     id,
     to,
-    text: join(text),
+    text: join(content.text),
     from,
     replyTo,
-    subject: subject && join(subject),
-    html: html && join(html),
+    subject: subjectOf(content),
+    html: content.html && join(content.html),
     unsubscribeUrl,
   };
 }

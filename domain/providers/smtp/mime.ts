@@ -1,5 +1,6 @@
 import { encodeWord, foldLines, quoteString } from 'nodemailer/lib/mime-funcs';
-import { join, type Text } from '../../templates/liquid.ts';
+import type { Text } from '../../templates/liquid.ts';
+import { subjectOf } from '../../templates/template.ts';
 import type { Outgoing } from '../provider.ts';
 import { parseMailbox } from '../senders.ts';
 import { quotedPrintable } from './quoted-printable.ts';
@@ -55,11 +56,7 @@ export function createComposer(): (message: Outgoing) => Mail {
     const second = Math.floor(Date.now() / 1000);
     if (second !== date.second)
       date = { second, line: `Date: ${new Date().toUTCString().replace('GMT', '+0000')}\r\n` };
-    const subject = content.subject
-      ? join(content.subject)
-          .replace(/[\p{Cc}\u2028\u2029]+/gu, ' ')
-          .trim()
-      : '';
+    const subject = subjectOf(content) ?? '';
 
     let source = `${lines}To: ${to}\r\n${header('Subject', NEEDS_ENCODING.test(subject) ? encodeWords(subject) : subject)}`;
     source += `${date.line}Message-ID: <${id}${domain}>\r\nMIME-Version: 1.0\r\n`;

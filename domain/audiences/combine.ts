@@ -1,0 +1,93 @@
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { type Channel, channels } from '../../schema/words.ts';
+import { addressColumn, addressColumns, addressReader, normaliseAddress } from './addresses.ts';
+import type { FileRow, Table } from './csv.ts';
+import { KeySet } from './key-set.ts';
+
+export interface Source extends Table {
+  /** For messages, such as "the audience members". */
+  name: string;
+  country?: string;
+}
+
+const columnOf = (channel: Channel): string => addressColumns[channel][0] as string;
+
+/**
+ * The rows of all sources, with all their columns and with addresses normalised. A row is left out
+ * if its contact or any of its addresses is excluded, or if earlier rows have all of its addresses.
+ */
+export function combine(sources: Source[], exclusions: Source[]): Table {
+  const reached = channels.filter((channel) => sources.some(({ columns }) => addressColumn(columns, channel) >= 0));
+  const columns = [...new Set([...reached.map(columnOf), ...sources.flatMap((source) => source.columns)])];
+
+  async function* pages(): AsyncGenerator<FileRow[]> {
+    const excluded = await readExclusions(exclusions, reached);
+    const seen = new KeySet();
+    const idAt = columns.indexOf('contact_id');
+    let line = 1;
+
+    for (const source of sources) {
+      const places = columns.map((name, at) =>
+        reached[at] ? addressColumn(source.columns, reached[at]) : source.columns.indexOf(name),
+      );
+      for await (const rows of source.pages) {
+        const kept: FileRow[] = [];
+        for (const [, given, problem] of rows) {
+          const values = places.map((at) => given[at] ?? '');
+          const addresses = problem ? [] : normaliseInPlace(values, reached, source.country);
+          if (addresses.some((address) => excluded.has(address)) || (values[idAt] && excluded.has(idKey(values[idAt]))))
+            continue;
+          if (addresses.length > 0 && addresses.filter((address) => seen.add(address)).length === 0) continue;
+          kept.push(problem ? [++line, values, problem] : [++line, values]);
+        }
+        yield kept;
+      }
+    }
+  }
+  return { columns, pages: pages() };
+}
+
+function idKey(contactId: string): string {
+  return `id ${contactId}`;
+}
+
+function normaliseInPlace(values: string[], reached: Channel[], country?: string): string[] {
+  return reached.flatMap((channel, at) => {
+    const address = values[at] && normaliseAddress(channel, values[at], country);
+    if (!address || typeof address !== 'string') return [];
+    values[at] = address;
+    return address;
+  });
+}
+
+async function readExclusions(exclusions: Source[], reached: Channel[]): Promise<KeySet> {
+  const excluded = new KeySet();
+  for (const { name, columns, country, pages } of exclusions) {
+    const addressesOf = addressReader(columns, country);
+    const [idAt, phoneAt] = [
+      columns.indexOf('contact_id'),
+      reached.includes('sms') ? addressColumn(columns, 'sms') : -1,
+    ];
+    if (idAt < 0 && reached.length > 0 && !reached.some((channel) => addressColumn(columns, channel) >= 0)) {
+      throw new Refusal(
+        'invalid',
+        `${name} can exclude nobody: it has no column ${reached.map(columnOf).join(' or ')}.`,
+      );
+    }
+    for await (const rows of pages) {
+      for (const [line, values, problem] of rows) {
+        const keys = addressesOf(values);
+        if (values[idAt]) keys.push(idKey(values[idAt]));
+        for (const key of keys) excluded.add(key);
+        // A number without its country, unlike a broken email address, is a real person who would be sent to.
+        const phone =
+          keys.length === 0 &&
+          /\d{4}/.test(values[phoneAt]?.replace(/\D/g, '') ?? '') &&
+          normaliseAddress('sms', values[phoneAt] as string, country);
+        const cause = typeof phone === 'object' ? phone.problem : keys.length === 0 && problem;
+        if (cause) throw new Refusal('invalid', `line ${line} of ${name} can't be excluded: ${cause}.`);
+      }
+    }
+  }
+  return excluded;
+}

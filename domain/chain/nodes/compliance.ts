@@ -1,0 +1,39 @@
+import type { Variant } from '../../rules/content.ts';
+import { join } from '../../templates/liquid.ts';
+import { smsSize, surelyFits } from '../../templates/sms.ts';
+import type { Content } from '../../templates/template.ts';
+import { type ChainNode, type NodeVerdict, verdictsOf } from '../node.ts';
+
+function tooLong({ text }: Content, { compiled: { maxSegments } }: Variant): NodeVerdict | undefined {
+  let length = 0;
+  for (const piece of text.pieces) length += piece.length;
+  if (surelyFits(length, maxSegments)) return undefined;
+  const { segments, encoding } = smsSize(join(text));
+  if (segments <= maxSegments) return undefined;
+  return {
+    outcome: 'skipped',
+    reason: 'too-long',
+    detail: `${segments} segments of ${encoding}, and the limit is ${maxSegments}`,
+  };
+}
+
+/** Judges what was rendered: its words, and the length of an SMS. */
+export const compliance: ChainNode = {
+  name: 'compliance',
+  optional: false,
+  whenDown: 'defer',
+  async run({ job, policy, market }, messages) {
+    const lists = policy.wordLists(job.channel, [market]);
+    return verdictsOf(messages, (message) => {
+      const content = message.content as Content;
+      const texts = lists.length > 0 ? [content.subject, content.text, content.shown?.()] : [];
+      for (const { name, finder } of lists) {
+        for (const text of texts) {
+          const word = text && finder.findInRendered(text, [message.unsubscribeUrl, message.viewUrl]);
+          if (word) return { outcome: 'skipped', reason: 'blocked-word', detail: `${name}: ${word}` };
+        }
+      }
+      return job.channel === 'sms' ? tooLong(content, message.variant as Variant) : undefined;
+    });
+  },
+};

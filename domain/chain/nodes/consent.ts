@@ -1,0 +1,19 @@
+import { withoutConsent } from '../../suppressions/consents.ts';
+import { type ChainNode, type NodeVerdict, verdictsOf } from '../node.ts';
+
+const NO_CONSENT: NodeVerdict = { outcome: 'skipped', reason: 'no-consent' };
+
+export const consent: ChainNode = {
+  name: 'consent',
+  optional: false,
+  whenDown: 'defer',
+  async run({ platform, job, policy, market }, messages) {
+    if (job.transactional || !policy.needsConsent(job.channel, market)) return new Map();
+    const lacking = await withoutConsent(
+      platform.db,
+      job,
+      messages.map(({ address }) => address),
+    );
+    return verdictsOf(messages, ({ address }) => (lacking.has(address) ? NO_CONSENT : undefined));
+  },
+};

@@ -1,0 +1,115 @@
+// Changes are made under the tenant's lock, so those to one person apply in their order, and two
+// imports can't create the same person.
+import { sql } from 'drizzle-orm';
+import { type Db, lock } from '../../infra/clients/postgres.ts';
+import type { CheckedInput, Output } from '../../schema/operations/index.ts';
+import type { Call } from '../access/call.ts';
+import { checkCountry } from '../audiences/check.ts';
+import { FIELDS, type Prepared, prepareChange, together } from './changes.ts';
+import { matchContacts } from './matching.ts';
+
+export interface Upserted {
+  created: number;
+  updated: number;
+  /** For each change, its contact's id or why it was rejected. */
+  results: (string | { cause: string })[];
+}
+
+const COLUMNS = FIELDS.map((field) => (field === 'timeZone' ? 'time_zone' : field));
+const MERGED = sql.raw(`
+  ${COLUMNS.map((column) => `coalesce(excluded.${column}, c.${column})`)}, c.attributes || excluded.attributes,
+  case when c.tags @> excluded.tags then c.tags
+    else c.tags || array(select tag from unnest(excluded.tags) tag where tag <> all(c.tags)) end`);
+
+export function lockContacts(tx: Db, tenantId: string): Promise<void> {
+  return lock(tx, `contacts:${tenantId}`);
+}
+
+export async function upsertGiven(
+  { db, member }: Call,
+  { contacts, country }: CheckedInput<'contacts.upsert'>,
+): Promise<Output<'contacts.upsert'>> {
+  checkCountry(country);
+  const { results, ...counts } = await upsertContacts(
+    db,
+    member.tenantId,
+    contacts.map((change) => prepareChange(change, country)),
+  );
+  return {
+    ...counts,
+    ids: results.map((result) => (typeof result === 'string' ? result : null)),
+    rejected: results.flatMap((result, index) => (typeof result === 'string' ? [] : { index, ...result })),
+  };
+}
+
+/**
+ * A change that is a text is rejected, with that as its cause. With `beside`, half of the contacts
+ * are written outside the transaction, on a second core. That suits a caller who repeats what fails.
+ */
+export async function upsertContacts(
+  tx: Db,
+  tenantId: string,
+  given: (Prepared | string)[],
+  beside?: Db,
+): Promise<Upserted> {
+  await lockContacts(tx, tenantId);
+  const ids = (
+    await matchContacts(
+      tx,
+      tenantId,
+      given.filter((change) => typeof change !== 'string'),
+    )
+  ).values();
+  const byId = new Map<string, Prepared>();
+  let kept = 0;
+  const results = given.map((change) => {
+    if (typeof change === 'string') return { cause: change };
+    const id = ids.next().value;
+    if (!id) return { cause: 'several contacts have its address; give it the id of one' };
+    const earlier = byId.get(id);
+    byId.set(id, earlier ? together(earlier, change) : change);
+    kept++;
+    return id;
+  });
+  if (kept === 0) return { created: 0, updated: 0, results };
+
+  const lines = Array.from(byId, ([id, { line }]) => `${line}\t${id}`);
+  const half = beside ? lines.splice(0, lines.length >> 1) : [];
+  const writes = [write(tx, tenantId, lines), beside ? write(beside, tenantId, half) : 0] as const;
+  // The lock must outlast both.
+  await Promise.allSettled(writes);
+  const created = (await writes[0]) + (await writes[1]);
+  const removals = [...byId].filter(([, { removes }]) => removes).map(([id, { removes }]) => ({ id, ...removes }));
+  if (removals.length > 0) await remove(tx, tenantId, removals);
+  return { created, updated: kept - created, results };
+}
+
+/** Returns how many contacts are new. Postgres splits a text faster than it reads JSON, and sorted ids save an eighth. */
+async function write(db: Db, tenantId: string, lines: string[]): Promise<number> {
+  const own = sql.raw(String(COLUMNS));
+  const cells = sql.raw(String(COLUMNS.map((_, at) => `cell[${at + 1}]`)));
+  const { rows } = await db.execute<{ created: number }>(sql`
+    with written as (
+      insert into contacts as c (tenant_id, ${own}, attributes, tags, id)
+      select ${tenantId}, ${cells}, cell[7]::jsonb, coalesce(string_to_array(cell[8], ','), '{}'), cell[9]
+      from (select string_to_array(line, e'\t', '') as cell from string_to_table(${lines.join('\n')}, e'\n') line offset 0) given
+      order by cell[9] collate "C"
+      on conflict (tenant_id, id) do update set (${own}, attributes, tags) = (${MERGED})
+      where (${sql.raw(String(COLUMNS.map((name) => `c.${name}`)))}, c.attributes, c.tags) is distinct from (${MERGED})
+      returning xmax = 0 as is_new
+    )
+    select count(*) filter (where is_new)::int as created from written`);
+  return rows[0]?.created ?? 0;
+}
+
+async function remove(tx: Db, tenantId: string, removals: object[]): Promise<void> {
+  const cleared = FIELDS.map(
+    (field, at) => `${COLUMNS[at]} = case when '${field}' <> all(r.fields) then ${COLUMNS[at]} end`,
+  );
+  await tx.execute(sql`
+    update contacts c
+    set ${sql.raw(String(cleared))}, attributes = c.attributes - r.attributes,
+      tags = array(select tag from unnest(c.tags) tag where tag <> all(r.tags))
+    from json_to_recordset(${JSON.stringify(removals)}) as r(id text, fields text[], attributes text[], tags text[])
+    where c.tenant_id = ${tenantId} and c.id = r.id`);
+}

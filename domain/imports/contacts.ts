@@ -1,0 +1,182 @@
+import { DateTime } from 'luxon';
+import type { ContactChange } from '../../schema/operations/contacts.ts';
+import type { ImportOptions } from '../../schema/operations/imports.ts';
+import { type Channel, channels, type SuppressionReason } from '../../schema/words.ts';
+import { isRecord, problemInJson } from '../access/bodies.ts';
+import { addressColumn, addressReader, channelOf } from '../audiences/addresses.ts';
+import type { FileRow } from '../audiences/csv.ts';
+import { unescapeFormula } from '../audiences/csv-output.ts';
+import { type Prepared, prepareChange } from '../contacts/changes.ts';
+import { upsertContacts } from '../contacts/upsert.ts';
+import { isDate, TAG_SEPARATOR } from '../contacts/values.ts';
+import { type Consent, recordConsents } from '../suppressions/consents.ts';
+import { type Importer, REJECTION_COLUMNS } from './importer.ts';
+import { type Entry, suppressEntries } from './suppressions.ts';
+
+const ID_COLUMNS = ['contact_id', 'id', 'uuid'];
+/** `blocklisted` is listmonk's. */
+const STATUSES = new Map<string, SuppressionReason>([
+  ['blocklisted', 'blocked'],
+  ['unsubscribed', 'opted-out'],
+]);
+const TYPED_DATE = /^(\d{1,4})([/.-])(\d{1,2})\2(\d{1,4})(?:[ T](\d{1,2}:\d\d.*))?$/;
+
+class Rejection {
+  readonly cause: string;
+
+  constructor(cause: string) {
+    this.cause = cause;
+  }
+}
+
+interface Read {
+  /** Or why the row is rejected. */
+  change: Prepared | string;
+  consents?: Partial<Record<Channel, Consent>>;
+  /** Also of a row that is rejected: nobody gets mail because their row has a typo. */
+  barred?: Entry[];
+}
+
+export const contactImporter: Importer<Read> = {
+  keyColumns: ID_COLUMNS,
+  reader: async ({ options }, columns) => rowReader(columns, options),
+  async write(tx, { tenantId, id }, rows, beside) {
+    const { results, ...counts } = await upsertContacts(
+      tx,
+      tenantId,
+      rows.map(({ change }) => change),
+      beside,
+    );
+    const causes = results.map((result) => (typeof result === 'string' ? undefined : result.cause));
+    for (const channel of channels) {
+      const given = rows
+        .filter(({ consents }, at) => consents?.[channel] && !causes[at])
+        .map(({ consents }) => consents?.[channel] as Consent);
+      if (given.length > 0) await recordConsents(tx, { tenantId, channel }, `import ${id}`, given);
+    }
+    await suppressEntries(
+      tx,
+      tenantId,
+      rows.flatMap(({ barred }) => barred ?? []),
+    );
+    return { ...counts, causes };
+  },
+};
+
+/** Returns a function that reads a row. An empty cell changes nothing. */
+export function rowReader(columns: string[], { country, dates }: ImportOptions): (row: FileRow) => Read {
+  const place = (names: readonly string[]): number =>
+    names.map((name) => columns.indexOf(name)).find((at) => at >= 0) ?? -1;
+  const at = {
+    id: place(ID_COLUMNS),
+    email: addressColumn(columns, 'email'),
+    phone: addressColumn(columns, 'sms'),
+    language: place(['language', 'locale']),
+    timeZone: place(['time_zone', 'timezone']),
+    market: place(['market']),
+    brand: place(['brand']),
+    tags: place(['tags']),
+    attributes: place(['attributes', 'attribs']),
+  };
+  const statusAt = place(['status']);
+  const addressesOf = addressReader(columns, country);
+  const consentPlaces = channels
+    .map((channel) => [channel, place([`${channel}_consent`])] as const)
+    .filter(([, at]) => at >= 0);
+  const taken = [...Object.values(at), ...consentPlaces.map(([, index]) => index)];
+  const attributePlaces = [...columns.entries()].filter(
+    ([at, name]) => !taken.includes(at) && !REJECTION_COLUMNS.includes(name),
+  );
+  const wasRejected = REJECTION_COLUMNS.every((name) => columns.includes(name));
+  const now = new Date().toISOString();
+
+  function parse(values: string[]): Read {
+    const cell = (index: number): string | undefined => (index >= 0 && values[index]) || undefined;
+    const json = cell(at.attributes);
+    const attributes = json ? readAttributes(json) : {};
+    for (const [index, name] of attributePlaces)
+      if (values[index]) attributes[name] = withIsoDate(name, values[index], dates);
+    const given: ContactChange = {
+      id: cell(at.id),
+      email: cell(at.email),
+      phone: cell(at.phone),
+      language: cell(at.language),
+      timeZone: cell(at.timeZone),
+      market: cell(at.market),
+      brand: cell(at.brand),
+      tags: cell(at.tags)?.split(TAG_SEPARATOR),
+      attributes,
+    };
+    const change = prepareChange(given, country);
+    if (typeof change === 'string' || consentPlaces.length === 0) return { change };
+
+    const consents: Read['consents'] = {};
+    for (const [channel, at] of consentPlaces) {
+      const givenAt = readConsent(columns[at] as string, values[at] as string);
+      const address = change[channel === 'email' ? 'email' : 'phone'];
+      if (givenAt && !address) throw new Rejection(`${columns[at]}: the row has no address to go with it`);
+      if (givenAt && address) consents[channel] = { address, givenAt };
+    }
+    return { change, consents };
+  }
+
+  function readConsent(name: string, cell: string): string | undefined {
+    if (/^(|no?|false|0)$/i.test(cell)) return undefined;
+    if (/^(y(es)?|true|1)$/i.test(cell)) return now;
+    const text = withIsoDate(name, cell, dates).replace(' ', 'T');
+    const time = /^[12]\d{3}-/.test(text) && DateTime.fromISO(text, { zone: 'UTC' }).toISO();
+    if (!time) throw new Rejection(`${name}: it is not yes, no or the date of the consent`);
+    return time;
+  }
+
+  function parseOrReject([, values, problem]: FileRow): Read {
+    try {
+      return problem ? { change: problem } : parse(wasRejected ? values.map(unescapeFormula) : values);
+    } catch (error) {
+      if (error instanceof Rejection) return { change: error.cause };
+      throw error;
+    }
+  }
+
+  return (row) => {
+    const read = parseOrReject(row);
+    const reason = statusAt >= 0 && STATUSES.get(row[1][statusAt]?.toLowerCase() ?? '');
+    if (reason) read.barred = addressesOf(row[1]).map((address) => ({ address, reason, channel: channelOf(address) }));
+    return read;
+  };
+}
+
+function readAttributes(cell: string): Record<string, unknown> {
+  let attributes: unknown;
+  try {
+    attributes = JSON.parse(cell) ?? {};
+  } catch {
+    // The parser's message would quote the row, which is kept only where an erasure finds it.
+  }
+  const problem = isRecord(attributes) ? problemInJson(attributes) : 'is not a JSON object';
+  if (problem) throw new Rejection(`attributes: it ${problem}`);
+  return attributes as Record<string, unknown>;
+}
+
+/** Spreadsheets write dates again in their own form, which no segment could compare. */
+function withIsoDate(name: string, cell: string, order: ImportOptions['dates']): string {
+  if (isDate(cell) || !TYPED_DATE.test(cell)) return cell;
+  const [, first = '', separator, middle = '', last = '', time] = TYPED_DATE.exec(cell) ?? [];
+  const yearFirst = first.length === 4;
+  // With dots or dashes and no long year, it may well be a version or a code.
+  if (yearFirst ? last.length > 2 : last.length !== 4 && (last.length !== 2 || separator !== '/')) return cell;
+  const [year, month, day] = yearFirst
+    ? [first, middle, last]
+    : order === 'mdy'
+      ? [last, first, middle]
+      : [last, middle, first];
+  const fits = (m: string, d: string): boolean => +m >= 1 && +m <= 12 && +d >= 1 && +d <= 31;
+  if (!fits(month, day) && (yearFirst || !fits(day, month))) return cell;
+
+  if (year.length === 2)
+    throw new Rejection(`${name}: its year has two digits; save the file with dates such as 2027-07-05`);
+  if (!yearFirst && !order)
+    throw new Rejection(`${name}: say whether day or month comes first, with --dates dmy or --dates mdy`);
+  if (!fits(month, day)) throw new Rejection(`${name}: it is no date in the order ${order}`);
+  return `${year}-${month.padStart(2, '0')}-${day.padStart(2, '0')}${time ? ` ${time}` : ''}`;
+}

@@ -1,0 +1,80 @@
+import type { Db } from '../../infra/clients/postgres.ts';
+import { type Channel, channels, suppressionReasons } from '../../schema/words.ts';
+import { addressColumn, channelOf } from '../audiences/addresses.ts';
+import { unescapeFormula } from '../audiences/csv-output.ts';
+import { latestVersions } from '../configuration/definitions.ts';
+import { type Extent, normaliseSuppressed, problemOfExtent, suppress } from '../suppressions/suppressions.ts';
+import type { Importer } from './importer.ts';
+
+export interface Entry extends Extent {
+  channel: Channel;
+  address: string;
+}
+
+interface Read {
+  entries: Entry[];
+  cause?: string;
+}
+
+/** Returns how many are new. */
+export async function suppressEntries(tx: Db, tenantId: string, entries: Entry[]): Promise<number> {
+  const groups = Map.groupBy(entries, ({ channel, reason, brand, topic }) => `${channel} ${reason} ${topic} ${brand}`);
+  let added = 0;
+  for (const alike of groups.values()) {
+    const first = alike[0] as Entry;
+    added += await suppress(
+      tx,
+      { tenantId, channel: first.channel },
+      alike.map(({ address }) => address),
+      first,
+    );
+  }
+  return added;
+}
+
+/** Reads Fanfare's own export, or any list with a column of email addresses or phone numbers. */
+export const suppressionImporter: Importer<Read> = {
+  keyColumns: ['address'],
+  async reader({ tenantId, options }, columns, db) {
+    const topics = await latestVersions(db, tenantId, 'topics');
+    const places = channels
+      .map((channel) => ({ channel, at: addressColumn(columns, channel) }))
+      .filter(({ at }) => at >= 0);
+
+    // A row that is partly wrong is rejected, and what can be read of it is suppressed all the same.
+    return ([, values, problem]) => {
+      const cell = (name: string): string => values[columns.indexOf(name)] ?? '';
+      const named = cell('channel').toLowerCase() as Channel;
+      if (named && !channels.includes(named))
+        return { entries: [], cause: `channel: it is not one of ${channels.join(', ')}` };
+      const given =
+        places.length > 0
+          ? places
+              .filter(({ channel }) => !named || channel === named)
+              .map(({ channel, at }) => ({ channel, typed: values[at] }))
+          : [{ channel: named || channelOf(cell('address')), typed: cell('address') }];
+
+      // Other tools put the reader's own words in this column.
+      const typedReason = cell('reason').toLowerCase();
+      const reason = suppressionReasons.find((known) => known === typedReason) ?? 'opted-out';
+      const extent = { reason, brand: cell('brand'), topic: cell('topic') };
+      const wrongExtent = problemOfExtent(extent, topics);
+      if (wrongExtent) return { entries: [], cause: problem ?? wrongExtent };
+
+      const result: Read = { entries: [], cause: problem };
+      for (const { channel, typed } of given) {
+        const address = typed && normaliseSuppressed(channel, unescapeFormula(typed), options.country);
+        if (typeof address === 'object')
+          result.cause ??= `${channel === 'sms' ? 'phone' : channel}: ${address.problem}`;
+        else if (address) result.entries.push({ ...extent, channel, address });
+      }
+      if (result.entries.length === 0) result.cause ??= 'it has no address';
+      return result;
+    };
+  },
+  async write(tx, { tenantId }, rows) {
+    const entries = rows.flatMap((row) => row.entries);
+    const created = await suppressEntries(tx, tenantId, entries);
+    return { created, updated: entries.length - created, causes: rows.map(({ cause }) => cause) };
+  },
+};

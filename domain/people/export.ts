@@ -1,0 +1,48 @@
+import { and, eq } from 'drizzle-orm';
+import { anyOf } from '../../infra/clients/postgres.ts';
+import { consents, suppressions } from '../../schema/db/people.ts';
+import type { Output } from '../../schema/operations/index.ts';
+import type { Call } from '../access/call.ts';
+import { messagesOf } from '../messages/find.ts';
+import { fingerprint } from '../suppressions/fingerprints.ts';
+import { filesOf, searchFile } from './file-search.ts';
+import { findPerson } from './person.ts';
+
+const MAX_MESSAGES = 100_000;
+
+export async function exportPerson(call: Call, typed: string): Promise<Output<'people.export'>> {
+  const {
+    db,
+    member: { tenantId },
+  } = call;
+  const person = await findPerson(db, tenantId, typed);
+  const { addresses, contacts } = person;
+  const fingerprints = addresses.map(fingerprint);
+  const given = await db
+    .select()
+    .from(consents)
+    .where(and(eq(consents.tenantId, tenantId), anyOf(consents.address, addresses)));
+  const barred = await db
+    .select()
+    .from(suppressions)
+    .where(and(eq(suppressions.tenantId, tenantId), anyOf(suppressions.address, [...addresses, ...fingerprints])));
+
+  const fileRows: Output<'people.export'>['fileRows'] = [];
+  for (const file of await filesOf(db, tenantId)) {
+    for (const [line, values] of await searchFile(call, file, person)) {
+      fileRows.push({
+        file: file.id,
+        line,
+        values: Object.fromEntries(file.columns.map((name, at) => [name, values[at] ?? ''])),
+      });
+    }
+  }
+  return {
+    fingerprints,
+    contacts,
+    consents: given.map((row) => ({ ...row, givenAt: row.givenAt.toISOString() })),
+    suppressions: barred.map((row) => ({ ...row, createdAt: row.createdAt.toISOString() })),
+    messages: await messagesOf(call, { addresses, limit: MAX_MESSAGES, offset: 0 }),
+    fileRows,
+  };
+}

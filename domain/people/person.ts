@@ -1,0 +1,34 @@
+import { and, eq, or } from 'drizzle-orm';
+import type { Db } from '../../infra/clients/postgres.ts';
+import { contacts, type Person } from '../../schema/db/people.ts';
+import type { Contact } from '../../schema/operations/contacts.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { channelOf, normaliseAddress } from '../audiences/addresses.ts';
+import { withAddress } from '../contacts/contacts.ts';
+
+/** Who is meant by a contact's id or an address. Somebody who is only in files has an address and no contact. */
+export async function findPerson(db: Db, tenantId: string, typed: string): Promise<Person & { contacts: Contact[] }> {
+  const normalised = normaliseAddress(channelOf(typed), typed.trim());
+  const given = typeof normalised === 'string' ? [normalised] : [];
+  const found = await db
+    .select()
+    .from(contacts)
+    .where(and(eq(contacts.tenantId, tenantId), or(eq(contacts.id, typed), withAddress(given))));
+  if (found.length + given.length === 0) {
+    throw new Refusal(
+      'not-found',
+      `${typed} is not a contact's id, an email address, or a phone number with its country code.`,
+    );
+  }
+  if (new Set(found.flatMap(({ email }) => email ?? [])).size > 1) {
+    throw new Refusal(
+      'conflict',
+      `${typed} may be any of the contacts ${found
+        .slice(0, 10)
+        .map(({ id }) => id)
+        .join(', ')}. Name one by its id.`,
+    );
+  }
+  const addresses = [...new Set([...given, ...found.flatMap(({ email, phone }) => [email ?? [], phone ?? []].flat())])];
+  return { ids: found.map(({ id }) => id), addresses, contacts: found };
+}

@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import type { Spec } from '../../schema/operations/kinds.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Send } from '../../schema/operations/specs/rule.ts';
+import type { Previewing, Rendered } from '../../schema/operations/templates.ts';
+import type { Call } from '../access/call.ts';
+import { addressColumn } from '../audiences/addresses.ts';
+import type { FileRow } from '../audiences/csv.ts';
+import { type Audience, openAudience, type Selection } from '../audiences/selection.ts';
+import { withLastAnswer } from '../audiences/service.ts';
+import { judge } from '../chain/chain.ts';
+import { createJob } from '../chain/job.ts';
+import { type Message, type Pass, placeOf, toMessage } from '../chain/node.ts';
+import { compliance } from '../chain/nodes/compliance.ts';
+import { render } from '../chain/nodes/render.ts';
+import { getVersion } from '../configuration/definitions.ts';
+import { getContact } from '../contacts/contacts.ts';
+import { readPolicy } from '../policy/policy.ts';
+import { zoneOfSchedule } from '../policy/zones.ts';
+import type { Account } from '../providers/accounts.ts';
+import { attributesOf, compileSend } from '../rules/content.ts';
+import { findRule } from '../rules/loading.ts';
+import { findProvider, readCatalogue } from '../rules/pins.ts';
+import { templateAt } from '../templates/history.ts';
+import { present } from './rendered.ts';
+
+export interface Preview {
+  pass: Pass;
+  message: Message;
+  provider?: Account;
+}
+
+const NO_RULE: Spec<'rules'> = {
+  name: '',
+  audience: '',
+  schedule: 'now',
+  startWithin: '6h',
+  sendWithin: '24h',
+  send: [],
+};
+
+export async function previewTemplate(call: Call, input: Previewing): Promise<Rendered> {
+  const { pass, message, provider } = await renderPreview(call, input);
+  return present(message, pass.job.channel, provider?.spec);
+}
+
+/** Renders one message as a task would, with links that name nobody. */
+export async function renderPreview(call: Call, input: Previewing): Promise<Preview> {
+  const {
+    db,
+    member: { tenantId },
+  } = call;
+  const template = input.spec ?? (await templateAt(call, input.name, input.version)).spec;
+  const { channel } = template;
+  const catalogue = await readCatalogue(call);
+  const { library } = catalogue;
+  const rule = input.rule
+    ? (await getVersion(db, 'rules', (await findRule(call, input.rule)).versionId)).spec
+    : NO_RULE;
+  const ofRule = rule.send.find((entry) => entry.channel === channel);
+  const send: Send = {
+    channel,
+    template,
+    provider: input.provider ?? ofRule?.provider ?? '',
+    sender: input.sender ?? ofRule?.sender,
+  };
+  const compiled = await compileSend(call, { tenantId, spec: rule, library }, send);
+
+  const now = Date.now();
+  const selection = {
+    platform: call,
+    tenantId,
+    library,
+    at: now,
+    zone: zoneOfSchedule(rule.schedule),
+    attributes: attributesOf([compiled]),
+  };
+  const audienceName = input.audience ?? rule.audience;
+  const {
+    columns,
+    row: [line, values],
+  } = input.contact
+    ? await rowOf(
+        { ...selection, contactId: (await getContact(call, input.contact)).id },
+        { name: '', segment: { all: [] } },
+        1,
+      )
+    : await rowOf(selection, audienceName ? library('audiences', audienceName).spec : undefined, input.row);
+  const cell = (name: string): string | undefined => values[columns.indexOf(name)] || undefined;
+  const facts = { language: input.language ?? cell('language'), market: cell('market'), zone: cell('time_zone') };
+
+  const id = randomUUID();
+  const job = createJob(compiled, {
+    tenantId,
+    ruleId: id,
+    planId: id,
+    taskId: id,
+    versionId: id,
+    sendAt: now,
+    columns,
+  });
+  const policy = await readPolicy(db, tenantId);
+  const pass = { platform: call, job, policy, batchId: 0, startedAt: now, simulated: true, ...placeOf(policy, facts) };
+  const message = toMessage(job, [line, values[addressColumn(columns, channel)] ?? '', values, facts], 0);
+  message.variant = compiled.variants[0];
+  message.added = Object.fromEntries(Object.entries(input.values ?? {}).map(([name, value]) => [name, String(value)]));
+  await judge(pass, [render, compliance], [message], (_, verdict) => {
+    if ('outcome' in verdict)
+      throw new Refusal('invalid', `This message would be ${verdict.outcome} as ${verdict.reason}: ${verdict.detail}.`);
+  });
+  return { pass, message, provider: send.provider ? findProvider(catalogue, send) : undefined };
+}
+
+async function rowOf(
+  selection: Selection,
+  audience: Audience | undefined,
+  number: number,
+): Promise<{ columns: string[]; row: FileRow }> {
+  if (!audience) return { columns: [], row: [1, []] };
+  const { columns, pages } = await openAudience(await withLastAnswer(selection, audience), audience);
+  let passed = 0;
+  for await (const rows of pages) {
+    const row = rows[number - 1 - passed];
+    if (row) return { columns, row };
+    passed += rows.length;
+  }
+  throw new Refusal('invalid', `The audience ${audience.name} has only ${passed} rows.`);
+}

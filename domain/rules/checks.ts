@@ -1,0 +1,94 @@
+// Refuses a rule under which every row would be skipped.
+import type { Platform } from '../../infra/platform.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { testsOf } from '../../schema/operations/specs/condition.ts';
+import { addressColumn, addressColumns } from '../audiences/addresses.ts';
+import { audiencesIn, openAudience } from '../audiences/selection.ts';
+import { steps } from '../chain/chain.ts';
+import { hasContacts } from '../contacts/segments.ts';
+import type { Policy } from '../policy/policy.ts';
+import { checkWords } from '../templates/checks.ts';
+import { checkConstants } from '../templates/variables.ts';
+import { attributesOf, type CompiledSend, compileSends, OWN_PLACEHOLDERS } from './content.ts';
+import { type LoadedRule, selectionOf } from './loading.ts';
+import { checkSchedule } from './occurrences.ts';
+
+/** What is true of the tenant throughout one apply. */
+export class RuleChecker {
+  readonly #platform: Platform;
+  readonly #policy: Policy;
+  /** Finding that no contact has an attribute takes a pass over all of them. */
+  readonly #attributes = new Map<string, boolean>();
+
+  constructor(platform: Platform, policy: Policy) {
+    this.#platform = platform;
+    this.#policy = policy;
+  }
+
+  async check(rule: LoadedRule): Promise<void> {
+    checkSchedule(rule.spec.schedule);
+    checkExperiment(rule);
+    const sends = await compileSends(this.#platform, rule);
+    for (const { variants, channel, constants } of sends) {
+      if (!variants.some(({ disabled, weight }) => !disabled && weight !== 0) && !rule.spec.hook) {
+        throw new Refusal('invalid', `every ${channel} variant is disabled or has no weight.`);
+      }
+      for (const { template, compiled } of variants) {
+        checkConstants(compiled.variables, constants);
+        if (typeof template !== 'string') checkWords(compiled, this.#policy.wordLists(channel, template.markets));
+      }
+    }
+
+    const audiences = audiencesIn(rule.audience, rule.library);
+    // Their columns aren't known before they are made.
+    if (
+      audiences.some(
+        ({ service, include }) => service || include?.some((part) => typeof part === 'object' && 'rule' in part),
+      )
+    )
+      return;
+    const { columns } = await openAudience(selectionOf(this.#platform, rule, Date.now(), []), rule.audience);
+    const available = [...columns];
+    for (const name of audiences.some(({ segment }) => segment) ? attributesOf(sends) : []) {
+      if (!columns.includes(name) && (await this.#couldBeAttribute(rule.tenantId, name))) available.push(name);
+    }
+    for (const send of sends) checkColumns(send, available);
+  }
+
+  /** Before any contact is imported, anything could. */
+  async #couldBeAttribute(tenantId: string, field: string): Promise<boolean> {
+    const { db } = this.#platform;
+    const known =
+      this.#attributes.get(field) ??
+      ((await hasContacts(db, tenantId, { field, op: 'exists' })) || !(await hasContacts(db, tenantId)));
+    this.#attributes.set(field, known);
+    return known;
+  }
+}
+
+function checkExperiment({ spec }: LoadedRule): void {
+  const optional = steps.filter((step) => step.optional).map(({ name }) => name);
+  const other = spec.experiment?.nodes.find((name) => !optional.includes(name));
+  if (other)
+    throw new Refusal('invalid', `experiment: ${other} is not an optional node. Those are: ${optional.join(', ')}.`);
+}
+
+export function checkColumns({ rule, channel, variants, constants }: CompiledSend, columns: string[]): void {
+  const lacks = (column: string, need: string): Refusal =>
+    new Refusal(
+      'invalid',
+      `${need}, but the audience ${rule.audience} has no column ${column}. It has: ${columns.join(', ')}.`,
+    );
+  if (addressColumn(columns, channel) < 0) throw lacks(addressColumns[channel][0] as string, `it sends ${channel}`);
+
+  const filled = [...columns, ...OWN_PLACEHOLDERS, ...Object.keys(constants), ...(rule.hook?.adds ?? [])];
+  for (const { name, template, compiled, when, disabled } of variants) {
+    if (disabled) continue;
+    const missing = compiled.required.find((placeholder) => !filled.includes(placeholder));
+    const owner = typeof template === 'string' ? `the template ${template}` : `its ${channel} template`;
+    if (missing) throw lacks(missing, `${owner} needs {{ ${missing} }}`);
+    const tested = (when ? testsOf(when) : []).map((test) => ('field' in test ? test.field : 'tags'));
+    const untestable = tested.find((column) => !columns.includes(column));
+    if (untestable) throw lacks(untestable, `the variant ${name} tests it`);
+  }
+}

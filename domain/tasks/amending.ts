@@ -1,0 +1,50 @@
+import { isDeepStrictEqual } from 'node:util';
+import { eq } from 'drizzle-orm';
+import { tasks, taskTransitions } from '../../schema/db/tasks.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Channel } from '../../schema/words.ts';
+import type { Call } from '../access/call.ts';
+import { getFile } from '../audiences/files.ts';
+import { checkColumns } from '../rules/checks.ts';
+import { compileSend, variantsOf } from '../rules/content.ts';
+import { type LoadedRule, loadRule } from '../rules/loading.ts';
+import { lockRule } from '../rules/rules.ts';
+import { getTask, lockTask, planOf } from './transitions.ts';
+
+/** What decides each person's group. It must stay, or some would be counted in a group that they weren't treated as. */
+function splitOf({ spec }: LoadedRule, channel: Channel): unknown {
+  const send = spec.send.find((entry) => entry.channel === channel);
+  return [
+    spec.holdout,
+    spec.experiment,
+    send && variantsOf(send).map(({ name, weight, when }) => [name, weight, when]),
+  ];
+}
+
+/** A claim names the version that its messages were rendered from, so none of the old one leaves after this. */
+export async function amendTask(call: Call, taskId: string): Promise<void> {
+  const { db, member } = call;
+  const plan = await planOf(db, await getTask(db, taskId));
+  const { ref, approved } = await lockRule(db, plan.ruleId);
+  const task = await lockTask(db, taskId);
+  const refuse = (why: string): Refusal => new Refusal('conflict', `The task can't be amended: ${why}.`);
+  if (task.state !== 'paused') throw refuse(`it is ${task.state}, and must be paused`);
+  if (!approved || approved.id === task.versionId)
+    throw refuse(`${ref.rule} has no newer approved version. Apply the change and have it approved`);
+  if (!plan.fileId) throw refuse('its audience is not made yet');
+
+  const [before, after] = [await loadRule(db, task.versionId), await loadRule(db, approved.id)];
+  const send = after.spec.send.find(({ channel }) => channel === task.channel);
+  if (!send || after.pins.providers[task.channel] !== task.providerId)
+    throw refuse(`version ${after.version} doesn't send ${task.channel} through the same provider`);
+  if (!isDeepStrictEqual(splitOf(before, task.channel), splitOf(after, task.channel))) {
+    throw refuse(`version ${after.version} splits the recipients differently`);
+  }
+  checkColumns(await compileSend(call, after, send), (await getFile(db, task.tenantId, plan.fileId)).columns);
+
+  const cause = `its open rows get version ${after.version}`;
+  await db.update(tasks).set({ versionId: after.id, cause }).where(eq(tasks.id, taskId));
+  await db
+    .insert(taskTransitions)
+    .values({ tenantId: task.tenantId, taskId, state: task.state, cause, actor: member.name });
+}

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { duration, toMilliseconds } from '../../duration.ts';
+import { name, text } from '../operation.ts';
+import { condition } from './condition.ts';
+import { channel, placeholderName, placeholders, timeZone, url } from './fields.ts';
+import { inlineTemplate } from './template.ts';
+
+const schedule = z.union(
+  [z.literal('now'), z.strictObject({ at: text(40), timeZone }), z.strictObject({ cron: text(200), timeZone })],
+  'must be now, {at, timeZone} or {cron, timeZone}',
+);
+
+const template = z.union([name, inlineTemplate], "must be a template's name, or its content");
+const percent = z.number().gt(0).lt(100);
+
+function distinct(keys: string[]): boolean {
+  return new Set(keys).size === keys.length;
+}
+
+const variant = z
+  .strictObject({
+    name,
+    template,
+    weight: z.number().min(0).max(1_000_000).optional(),
+    when: condition.optional(),
+    disabled: z.boolean().optional(),
+  })
+  .refine(({ weight, when }) => weight === undefined || !when, 'takes weight or when, not both');
+export type VariantSpec = z.output<typeof variant>;
+
+const send = z
+  .strictObject({
+    channel,
+    template: template.optional(),
+    variants: z
+      .array(variant)
+      .min(1)
+      .max(20)
+      .refine((variants) => distinct(variants.map(({ name }) => name)), 'names a variant twice')
+      .optional(),
+    provider: name,
+    sender: name.optional(),
+  })
+  .refine(({ template, variants }) => !template !== !variants, 'needs either template or variants');
+export type Send = z.output<typeof send>;
+
+const hook = z.strictObject({
+  url,
+  fallback: z.enum(['send', 'skip', 'wait']),
+  timeout: duration.refine((text) => !(toMilliseconds(text) > 2000), 'can be at most 2s').default('1s'),
+  sends: z.array(placeholderName).max(200).default([]),
+  adds: z.array(placeholderName).max(200).default([]),
+});
+export type Hook = z.output<typeof hook>;
+
+export const scene = z.strictObject({
+  name,
+  transactional: z.boolean().default(false),
+  topic: name.optional(),
+  placeholders: placeholders.optional(),
+});
+
+export const rule = z.strictObject({
+  name,
+  audience: name,
+  schedule,
+  startWithin: duration.default('6h'),
+  sendWithin: duration.default('24h'),
+  send: z
+    .array(send)
+    .min(1)
+    .refine((sends) => distinct(sends.map(({ channel }) => channel)), 'names a channel twice'),
+  scene: name.optional(),
+  campaign: name.optional(),
+  topic: name.optional(),
+  placeholders: placeholders.optional(),
+  holdout: percent.optional(),
+  overrideCaps: z.boolean().optional(),
+  hook: hook.optional(),
+  experiment: z.strictObject({ percent, nodes: z.array(name).min(1).max(20) }).optional(),
+});

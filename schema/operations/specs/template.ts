@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { name, text } from '../operation.ts';
+import { channel, language, limited, market, oneLine, placeholderName, scalar } from './fields.ts';
+
+const MAX_CONTENT_LENGTH = 500_000;
+const MAX_LANGUAGES = 60;
+
+const body = text(MAX_CONTENT_LENGTH).optional();
+const wording = z.strictObject({ subject: text(1000).optional(), html: body, mjml: body, text: body });
+export type Wording = z.output<typeof wording>;
+
+const variable = z.strictObject({
+  type: z.enum(['text', 'number', 'date', 'url', 'boolean', 'json']).default('text'),
+  required: z.boolean().default(true),
+  maxLength: z.int().min(1).optional(),
+  default: scalar.optional(),
+});
+export type Variable = z.output<typeof variable>;
+
+const utm = oneLine(200).optional();
+
+/** A template without a name or a channel, as a rule can hold it. */
+export const inlineTemplate = wording.extend({
+  language: language.optional(),
+  languages: limited(language, wording, MAX_LANGUAGES).optional(),
+  fallbacks: limited(language, language, MAX_LANGUAGES).optional(),
+  variables: limited(placeholderName, variable, 200).optional(),
+  utm: z.strictObject({ source: utm, medium: utm, campaign: utm, content: utm, term: utm }).optional(),
+  maxSegments: z.int().min(1).max(255).optional(),
+  markets: z.array(market).max(300).optional(),
+});
+export type InlineTemplate = z.output<typeof inlineTemplate>;
+
+export const template = z.strictObject({ name, channel, draft: z.boolean().optional(), ...inlineTemplate.shape });
+
+const copy = wording.pick({ html: true, text: true });
+const hasCopy = [({ html, text }: Wording) => html ?? text, 'needs html, text or both'] as const;
+
+export const snippet = z
+  .strictObject({
+    name,
+    ...copy.shape,
+    languages: limited(
+      language,
+      z.union([text(MAX_CONTENT_LENGTH), copy.refine(...hasCopy)]),
+      MAX_LANGUAGES,
+    ).optional(),
+  })
+  .refine(...hasCopy);
+
+export const IMAGE_ID = /^[0-9a-f]{64}\.(png|jpg|gif|webp)$/;
+
+export const image = z.strictObject({
+  name,
+  file: z.string().regex(IMAGE_ID, 'must be the id that uploading the image returned'),
+});

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { applied } from './configuration.ts';
+import { name, operation, text, timestamp } from './operation.ts';
+import { language, placeholders } from './specs/fields.ts';
+import { template } from './specs/template.ts';
+
+const version = z.coerce.number().int().min(1).max(1_000_000_000);
+
+export const rendered = z.object({
+  address: z.string().describe('of the person whose values it has'),
+  variant: z.string().optional(),
+  subject: z.string().optional(),
+  text: z.string(),
+  html: z.string().optional(),
+  encoding: z.enum(['gsm-7', 'ucs-2']).optional(),
+  segments: z.int().optional(),
+  cost: z.number().optional(),
+});
+export type Rendered = z.output<typeof rendered>;
+
+const previewing = z.strictObject({
+  name,
+  version: version.optional().describe('if not the latest'),
+  spec: template.optional().describe('unsaved content to use instead'),
+  rule: name.optional().describe('take the audience, sender, provider and placeholders of this rule'),
+  audience: name.optional().describe('render a row of this audience'),
+  row: version.max(1_000_000).default(1).describe('which row of the audience'),
+  contact: text(200).optional().describe('render this contact'),
+  values: placeholders.optional().describe('placeholders to add or replace, such as {name: Ann}'),
+  language: language.optional().describe("instead of the row's"),
+  sender: name.optional(),
+  provider: name.optional(),
+});
+export type Previewing = z.output<typeof previewing>;
+const structured = ['spec', 'values'];
+
+function changing(verb: string, summary: string) {
+  return {
+    method: 'post',
+    path: `/templates/{name}/${verb}`,
+    summary,
+    role: 'editor',
+    input: z.strictObject({ name }),
+    output: applied,
+    audited: ['changes'] as string[],
+    command: { name: `templates ${verb}` },
+  } as const;
+}
+
+export const templateOperations = {
+  'templates.versions': operation({
+    method: 'get',
+    path: '/templates/{name}/versions',
+    summary: "List a template's versions, newest first",
+    role: 'viewer',
+    input: z.strictObject({ name }),
+    output: z.array(z.object({ version: z.int(), draft: z.boolean(), author: z.string(), createdAt: timestamp })),
+    command: { name: 'templates versions' },
+  }),
+  'templates.diff': operation({
+    method: 'get',
+    path: '/templates/{name}/diff',
+    summary: 'Compare two versions of a template',
+    role: 'viewer',
+    input: z.strictObject({
+      name,
+      from: version.optional().describe('if not the one before'),
+      to: version.optional().describe('if not the latest'),
+    }),
+    output: z.object({ from: z.int(), to: z.int(), diff: z.string() }),
+    command: { name: 'templates diff' },
+  }),
+  'templates.publish': operation(changing('publish', "Let rules use a template's draft")),
+  'templates.archive': operation(changing('archive', 'Archive a template that nothing uses; a roll-back restores it')),
+  'templates.rollback': operation({
+    ...changing('rollback', "Make a new version with an earlier one's content"),
+    input: z.strictObject({ name, to: version.describe('the version to go back to') }),
+  }),
+  'templates.preview': operation({
+    method: 'post',
+    path: '/templates/{name}/preview',
+    summary: 'Render a template with a real row',
+    role: 'editor',
+    readOnly: true,
+    input: previewing,
+    output: rendered,
+    command: { name: 'templates preview', structured },
+  }),
+  'templates.test': operation({
+    method: 'post',
+    path: '/templates/{name}/test',
+    summary: 'Send a preview to up to five addresses; it touches no contact, cap or report',
+    role: 'editor',
+    lengthy: true,
+    input: previewing.extend({ to: z.array(text(320)).min(1).max(5).describe('who gets it') }),
+    output: z.object({
+      results: z.array(z.object({ to: z.string(), outcome: z.string(), detail: z.string().optional() })),
+      fingerprints: z.array(z.string()),
+    }),
+    audited: ['fingerprints'],
+    command: { name: 'templates test', structured },
+  }),
+};

@@ -1,0 +1,429 @@
+import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { and, eq } from 'drizzle-orm';
+import * as fc from 'fast-check';
+import { afterAll, describe, expect, test } from 'vitest';
+import { compileCondition } from '../domain/contacts/conditions.ts';
+import { contactSubject } from '../domain/contacts/fields.ts';
+import { runImport } from '../domain/imports/imports.ts';
+import { contacts as table } from '../schema/db/people.ts';
+import { condition } from '../schema/operations/specs/condition.ts';
+import { csvOf, inSeconds, mailboxes, outcomes, phone, useFanfare } from './support/fanfare.ts';
+import { until } from './support/processes.ts';
+import { startGateway, startRelay } from './support/vendors.ts';
+
+const fanfare = useFanfare();
+const dir = await mkdtemp(join(tmpdir(), 'fanfare-contacts-'));
+afterAll(() => rm(dir, { recursive: true }));
+
+const all = (tenant) => tenant.api('contacts.list', {});
+const named = async (tenant) => (await all(tenant)).map(({ email, attributes }) => [email, attributes.name]).sort();
+const rejectedOf = async (tenant, { id }) => text(await tenant.api('imports.rejected', { id }));
+
+describe.concurrent('importing', () => {
+  test.each([
+    ['a byte order mark and CRLF', '\uFEFFEmail,Name\r\na@example.com,Ann\r\n', 'Ann'],
+    ['semicolons and a quoted one', 'email;name\na@example.com;"Lee; Ann"\n', 'Lee; Ann'],
+  ])('a file with %s gives one contact', async (_what, csv, name) => {
+    const tenant = await fanfare.tenant();
+    expect(await tenant.importCsv(csv)).toMatchObject({ rows: 1, done: 1, created: 1, rejected: 0 });
+    expect(await named(tenant)).toEqual([['a@example.com', name]]);
+  });
+
+  test.each([
+    ['windows-1252', [0x52, 0x65, 0x6e, 0xe9], 'René'],
+    ['gbk', [0xc3, 0xc0, 0xc1, 0xe1], '美玲'],
+  ])('bytes in %s are refused with their line, until the encoding is named', async (encoding, bytes, name) => {
+    const tenant = await fanfare.tenant();
+    const path = join(dir, `${encoding}.csv`);
+    await writeFile(
+      path,
+      Buffer.concat([
+        Buffer.from('email,name\nb@example.com,Bo\na@example.com,'),
+        Buffer.from(bytes),
+        Buffer.from('\n'),
+      ]),
+    );
+    const refused = await tenant.cli(['contacts', 'import', path]);
+    expect([refused.exitCode, refused.stderr]).toEqual([1, expect.stringMatching(/Line 3 .*--encoding/)]);
+    expect(await all(tenant)).toEqual([]);
+    expect((await tenant.cli(['contacts', 'import', path, '--encoding', encoding])).exitCode).toBe(0);
+    expect(await named(tenant)).toContainEqual(['a@example.com', name]);
+  });
+
+  test('rejected rows are written to a file with their causes, and can be mended and imported', async () => {
+    const tenant = await fanfare.tenant();
+    const csv = ['phone,name,time zone', '+31610000001,Ann,', '4.47912E+11,=Bo,', '+31610000003,Cy,Mars/Base', ',Di,'];
+    await writeFile(join(dir, 'list.csv'), csv.join('\n'));
+    const { stdout } = await tenant.cli(['contacts', 'import', 'list.csv', '--json'], { cwd: dir });
+    const result = JSON.parse(stdout);
+    expect(result).toMatchObject({ rows: 4, created: 1, rejected: 3 });
+
+    const rejected = await readFile(join(dir, result.rejectedFile), 'utf8');
+    expect(rejected.trim().split('\n')).toEqual([
+      'phone,name,time_zone,rejected_line,rejected_because',
+      expect.stringMatching(/^4\.47912E\+11,"'=Bo",,3,phone: a spreadsheet rounded it/),
+      expect.stringMatching(/^\+31610000003,Cy,Mars\/Base,4,time zone: /),
+      ',Di,,5,"it has no id, email or phone"',
+    ]);
+    await tenant.importCsv(rejected.replace('4.47912E+11', '+447912345678'));
+    expect(await tenant.api('contacts.list', { address: '+44 7912 345678' })).toMatchObject([
+      { attributes: { name: '=Bo' } },
+    ]);
+  });
+
+  test('an opted-out address that is imported again gets its new name, and stays opted out', async () => {
+    const [tenant, relay] = [await fanfare.tenant(), await startRelay()];
+    await tenant.importCsv('email,name,city\nann@example.com,Ann,Delft');
+    await tenant.api('suppressions.add', { channel: 'email', addresses: ['ann@example.com'] });
+    const again = await tenant.importCsv('email,name,city,status,email_consent\nANN@example.com,Anna,,enabled,yes');
+    expect(again).toMatchObject({ created: 0, updated: 1 });
+    expect(await all(tenant)).toMatchObject([{ attributes: { name: 'Anna', city: 'Delft' } }]);
+    const task = await tenant.deliver({ audience: { segment: { all: [] } }, provider: { url: relay.url } });
+    expect(outcomes(await tenant.rows(task.id))).toEqual(['skipped opted-out']);
+  });
+
+  test("listmonk's export keeps its attributes and its blocklist, even where a row is rejected", async () => {
+    const tenant = await fanfare.tenant();
+    const time = '2026-03-01 10:00:00.123456 +0000 UTC';
+    const csv = [
+      'uuid,email,name,attributes,status,created_at,updated_at',
+      `u1,ann@example.com,Ann,"{""city"": ""Köln"", ""projects"": 3, ""stack"": {""tools"": [""go""]}}",enabled,${time},${time}`,
+      `u2,bo@example.com,Bo,{},blocklisted,${time},${time}`,
+      `u3,cy@example.com,Cy,{broken,blocklisted,${time},${time}`,
+    ];
+    expect(await tenant.importCsv(csv.join('\n'))).toMatchObject({ created: 2, rejected: 1 });
+    expect(await tenant.api('contacts.get', { id: 'u1' })).toMatchObject({
+      attributes: { name: 'Ann', city: 'Köln', projects: 3, stack: { tools: ['go'] } },
+    });
+    expect(await tenant.api('suppressions.list', {})).toMatchObject([
+      { address: 'bo@example.com', reason: 'blocked' },
+      { address: 'cy@example.com', reason: 'blocked' },
+    ]);
+    const segment = {
+      all: [
+        { field: 'stack.tools', op: 'has', value: 'go' },
+        { field: 'created_at', op: 'on', value: '2026-03-01' },
+      ],
+    };
+    expect(await tenant.api('audiences.preview', { segment })).toMatchObject({ count: 1, warnings: [] });
+  });
+
+  test("a spreadsheet's dates are never guessed", async () => {
+    const tenant = await fanfare.tenant();
+    const csv = 'id,born\n1,01/02/1990\n2,1990/2/1\n3,1/2/90\n4,13/02/1990\n5,1.2.3';
+    expect(await rejectedOf(tenant, await tenant.importCsv(csv))).toMatch(/1,01\/02\/1990,2,.*--dates dmy/);
+    expect(await rejectedOf(tenant, await tenant.importCsv(csv, { dates: 'mdy' }))).toMatch(
+      /two digits.*\n.*no date in the order mdy/,
+    );
+    expect((await all(tenant)).map(({ attributes }) => attributes.born)).toEqual(['1990-01-02', '1990-02-01', '1.2.3']);
+  });
+
+  test('an import that is cut off goes on from its watermark, and two attempts count each row once', async () => {
+    const tenant = await fanfare.tenant();
+    const csv = `${csvOf('email', mailboxes(40_000))}broken,X\n`;
+    const { id } = await tenant.api('contacts.import', {}, new Blob([csv]));
+    let beats = 0;
+    const dying = runImport(fanfare.platform, id, () => {
+      if (++beats > 50) throw new Error('killed');
+    });
+    await dying.catch(() => {});
+    const done = await until('it has closed', () =>
+      tenant.api('imports.get', { id }).then((found) => found.closedAt && found),
+    );
+    expect([done.done, done.created + done.updated, done.rejected]).toEqual([40_001, 40_000, 1]);
+    expect((await tenant.api('audiences.preview', { segment: { all: [] } })).count).toBe(40_000);
+  });
+
+  test('opt-outs go out and come back as CSV, whole', async () => {
+    const [tenant, other] = [await fanfare.tenant(), await fanfare.tenant()];
+    for (const one of [tenant, other]) await one.configure({ topics: [{ name: 'sales' }] });
+    const list = await tenant.importCsv(
+      'E-mail;Mobile;Reason\n+a@example.com;06 1000 0001;too many\nb@example.com;12;',
+      { country: 'NL' },
+      'suppressions',
+    );
+    expect(list).toMatchObject({ created: 3, rejected: 1 });
+    await tenant.api('suppressions.add', { channel: 'email', addresses: ['@Rival.example'], reason: 'blocked' });
+    await tenant.api('suppressions.add', {
+      channel: 'email',
+      addresses: ['c@example.com'],
+      brand: 'Outlet',
+      topic: 'sales',
+    });
+    await tenant.api('people.erase', { person: 'd@example.com' });
+
+    const { stdout } = await tenant.cli(['suppressions', 'export']);
+    expect(stdout).not.toMatch(/,"?[@+][a-z]/);
+    await writeFile(join(dir, 'opt-outs.csv'), stdout);
+    await other.cli(['suppressions', 'import', join(dir, 'opt-outs.csv')]);
+    const [ours, theirs] = await Promise.all(
+      [tenant, other].map(async (one) =>
+        (await one.api('suppressions.list', {})).map(({ createdAt, ...rest }) => rest),
+      ),
+    );
+    expect(theirs).toEqual(ours);
+    expect(ours.map(({ address }) => address.slice(0, 14))).toEqual([
+      '+31610000001',
+      '+a@example.com',
+      '@rival.example',
+      'b@example.com',
+      'c@example.com',
+      expect.stringMatching(/^sha256:/),
+    ]);
+  });
+});
+
+describe.concurrent('upserting', () => {
+  test('changes apply in order: what is left out stays, null removes, and a bad one spoils no other', async () => {
+    const tenant = await fanfare.tenant();
+    const first = {
+      id: 'a',
+      email: 'Ann@example.com',
+      phone: phone(1),
+      language: 'pt_BR',
+      attributes: { x: 1, y: 2 },
+      tags: ['VIP', 'new'],
+    };
+    await tenant.api('contacts.upsert', { contacts: [first] });
+    const result = await tenant.api('contacts.upsert', {
+      contacts: [
+        { email: 'ann@example.com', attributes: { x: null, z: [3] }, tags: ['gold'], removeTags: ['new'] },
+        { email: 'nonsense' },
+        { id: 'a', phone: null, attributes: { z: 'tab\there' }, removeTags: ['gold'] },
+        { id: 'a', tags: ['new'] },
+      ],
+    });
+    expect(result).toEqual({
+      created: 0,
+      updated: 3,
+      ids: ['a', null, 'a', 'a'],
+      rejected: [{ index: 1, cause: 'email: it is not an email address' }],
+    });
+    const [contact] = await all(tenant);
+    expect(contact).toMatchObject({ email: 'ann@example.com', phone: null, language: 'pt-BR', tags: ['vip', 'new'] });
+    expect(contact.attributes).toEqual({ y: 2, z: 'tab\there' });
+    expect(await tenant.api('tags.list', {})).toEqual([
+      { tag: 'new', contacts: 1 },
+      { tag: 'vip', contacts: 1 },
+    ]);
+    expect(await tenant.api('contacts.delete', { ids: ['a', 'b'] })).toEqual({ deleted: 1 });
+  });
+
+  test('people who share a phone stay apart, and a change that could mean either is rejected', async () => {
+    const tenant = await fanfare.tenant();
+    const upsert = (...contacts) => tenant.api('contacts.upsert', { contacts });
+    await upsert({ phone: phone(1) });
+    expect(
+      await upsert({ email: 'a@example.com', phone: phone(1) }, { email: 'b@example.com', phone: phone(1) }),
+    ).toMatchObject({ created: 1, updated: 1 });
+    expect((await upsert({ phone: phone(1), tags: ['x'] })).rejected).toMatchObject([
+      { cause: expect.stringContaining('several contacts') },
+    ]);
+    await expect(tenant.api('people.erase', { person: phone(1) })).rejects.toThrow('Name one by its id');
+  });
+
+  test('two requests at once create a person once', async () => {
+    const tenant = await fanfare.tenant();
+    const contacts = mailboxes(500).map((email) => ({ email }));
+    const results = await Promise.all(
+      [contacts, contacts.toReversed()].map((some) => tenant.api('contacts.upsert', { contacts: some })),
+    );
+    expect(results.map(({ created }) => created).sort()).toEqual([0, 500]);
+  });
+});
+
+describe.concurrent('segments', () => {
+  test('any condition selects the same contacts in SQL as it does as a function', async () => {
+    const tenant = await fanfare.tenant();
+    const words = ['a', 'A', 'ab', 'b_', '%', '\\', 'É', 'é', 'İ', 'i', 'ΟΔΟΣ', 'οδοσ', 'true', '5', '["a"]', '🙂'];
+    const numbers = [0, 5, -1.5, 1e21, 1e-7, 12.5];
+    const dates = ['2027-02-28', '2027-03-01', '2027-02-27T23:59:00Z', '2024-02-29', '1990-02-28 10:00', '2027-01-29'];
+    const value = fc.constantFrom(
+      ...words,
+      ...numbers,
+      ...dates,
+      '',
+      '05',
+      '5.',
+      '.5',
+      '-',
+      '1e3',
+      '12.50',
+      '2027-2-28',
+      '🙂027-02-28',
+      true,
+      false,
+      ['a'],
+      [['a'], 5],
+      {},
+      [12.5],
+    );
+    const optional = (arbitrary) => fc.option(arbitrary, { nil: undefined });
+    const contact = fc.record({
+      brand: optional(fc.constantFrom(...words, ...dates)),
+      attributes: fc.record({
+        x: optional(value),
+        y: fc.oneof(value, fc.record({ z: fc.option(value) })),
+        brand: optional(value),
+      }),
+      tags: fc.subarray(['vip', 'Été', 'new']),
+    });
+    const given = Array.from(await fc.sample(contact, { seed: 2027, numRuns: 250 })).map((one, at) => ({
+      id: `c${at}`,
+      ...one,
+    }));
+    expect((await tenant.api('contacts.upsert', { contacts: given })).created).toBe(250);
+    const contacts = await tenant.api('contacts.list', { limit: 1000 });
+    const [{ id: tenantId }] = await fanfare.query('select id from tenants where name = $1', tenant.name);
+
+    const field = fc.constantFrom('x', 'y', 'y.z', 'y.0', 'brand', 'attributes.brand', 'constructor', 'contact_id');
+    const testing = (ops, values) =>
+      fc.record({ field, op: fc.constantFrom(...ops), ...(values && { value: values }) });
+    const scalar = fc.constantFrom(...words, ...numbers, true);
+    const { tree } = fc.letrec((self) => ({
+      tree: fc.oneof(
+        { maxDepth: 3 },
+        fc.oneof(
+          fc.record({ tag: fc.constantFrom('VIP', 'été', 'none') }),
+          testing(['exists', 'anniversary']),
+          testing(['is'], scalar),
+          testing(['in'], fc.array(scalar, { minLength: 1 })),
+          testing(['contains', 'starts-with', 'ends-with', 'has'], fc.constantFrom(...words, '000')),
+          testing(['above', 'at-least', 'below', 'at-most'], fc.constantFrom(...numbers)),
+          testing(['before', 'on', 'after'], fc.constantFrom('2027-02-27', '2027-02-28')),
+          testing(
+            ['over-days-ago', 'in-last-days', 'in-next-days', 'in-days', 'anniversary'],
+            fc.constantFrom(0, 1, 30),
+          ),
+        ),
+        fc.record({ all: fc.array(self('tree'), { maxLength: 2 }) }),
+        fc.record({ any: fc.array(self('tree'), { maxLength: 3 }) }),
+        fc.record({ not: self('tree') }),
+      ),
+    }));
+
+    let telling = 0;
+    const property = fc.asyncProperty(tree, async (drawn) => {
+      const { holds, sql } = compileCondition(condition.parse(drawn), '2027-02-28');
+      const rows = await fanfare.platform.db
+        .select({ id: table.id })
+        .from(table)
+        .where(and(eq(table.tenantId, tenantId), sql))
+        .orderBy(table.id);
+      expect(rows.map(({ id }) => id)).toEqual(
+        contacts.filter((one) => holds(contactSubject(one))).map(({ id }) => id),
+      );
+      if (rows.length > 0 && rows.length < contacts.length) telling++;
+    });
+    await fc.assert(property, { seed: 2027, numRuns: 1000 });
+    expect(telling).toBeGreaterThan(300);
+  });
+
+  test('a segment is counted and sampled before it is saved, with a warning of what it can never match', async () => {
+    const tenant = await fanfare.tenant();
+    await tenant.importCsv('email,spent,tags\na@example.com,120,vip\nb@example.com,"1.200,50",vip\nc@example.com,80,');
+    const segment = '{all: [{field: spent, op: above, value: 100}, {not: {tag: satff}}]}';
+    const { stdout } = await tenant.cli(['audiences', 'preview', '--segment', segment, '--json']);
+    expect(JSON.parse(stdout)).toMatchObject({
+      count: 1,
+      sample: [{ email: 'a@example.com', spent: '120' }],
+      warnings: [expect.stringContaining('spent has values such as 1.200,50'), 'no contact has the tag satff'],
+    });
+    await expect(
+      tenant.api('audiences.preview', { segment: { any: [{ field: 'spent', op: 'above', value: 'x' }] } }),
+    ).rejects.toThrow('segment.any.0.value');
+    const deep = Array(60)
+      .fill(0)
+      .reduce((inner) => ({ not: inner }), { tag: 'vip' });
+    await expect(tenant.api('audiences.preview', { segment: deep })).rejects.toThrow('nested more than 50');
+  });
+
+  test('a segment is evaluated anew for each plan, and its rule can name only attributes that exist', async () => {
+    const [tenant, gateway] = [await fanfare.tenant(), await startGateway()];
+    const today = new Date().toISOString().slice(4, 10);
+    const contact = (row, born) => ({ id: `c${row}`, phone: phone(row), attributes: { firstName: `N${row}`, born } });
+    await tenant.api('contacts.upsert', { contacts: [contact(0, `1992${today}`), contact(1, 'unknown')] });
+    const options = {
+      audience: { segment: { any: [0, 1, -1].map((value) => ({ field: 'born', op: 'anniversary', value })) } },
+      provider: { url: gateway.url },
+    };
+    await expect(tenant.apply(options)).rejects.toThrow('has no column name');
+    await tenant.deliver({ ...options, template: { text: 'Many returns, {{ firstName }}' } });
+
+    await tenant.api('contacts.upsert', { contacts: [contact(0, 'unknown'), contact(2, `1988${today}`)] });
+    await tenant.closed((await tenant.api('rules.run', { name: 'sale' }))[0].id);
+    expect(gateway.received.map(({ text }) => text)).toEqual(['Many returns, N0', 'Many returns, N2']);
+  });
+});
+
+describe.concurrent('one person', () => {
+  test('all that is held on them is exported, and then erased; they stay opted out, and others lose nothing', async () => {
+    const [tenant, gateway] = [await fanfare.tenant(), await startGateway()];
+    const secrets = /zelda|610000007|1000 0007/i;
+    await tenant.importCsv(
+      'id,email,phone,name,sms_consent\nz1,zelda@example.com,+31610000007,Zelda,2026-05-01\nb1,,+31610000008,Bo,',
+    );
+    await tenant.api('suppressions.add', { channel: 'email', addresses: ['zelda@example.com'], reason: 'hard-bounce' });
+    const options = { provider: { url: gateway.url }, audience: { country: 'NL' } };
+    const fromFile = await tenant.deliver({
+      ...options,
+      csv: 'phone,name\n06-1000 0007,Zelda\n0610000008,Bo\n+31610000007,Zelda',
+    });
+    const waiting = await tenant.launch({
+      ...options,
+      rule: 'later',
+      audience: { segment: { all: [] } },
+      schedule: inSeconds(300),
+    });
+    await tenant.task(waiting, ({ state }) => state === 'ready');
+
+    const held = await tenant.api('people.export', { person: 'Zelda@example.com' });
+    expect(held).toMatchObject({
+      contacts: [{ id: 'z1' }],
+      consents: [{ channel: 'sms', givenAt: '2026-05-01T00:00:00.000Z' }],
+      suppressions: [{ reason: 'hard-bounce' }],
+      messages: { length: 2 },
+      fileRows: { length: 4 },
+    });
+
+    expect(await tenant.api('people.erase', { person: 'z1' })).toMatchObject({ contacts: 1, closedAt: null });
+    await until('the finished task is blanked', async () => (await tenant.rows(fromFile.id))[0].address === '');
+    expect(await tenant.api('erasures.list', {})).toMatchObject([{ closedAt: null }]);
+    await tenant.api('tasks.stop', { id: waiting });
+    await until('the erasure has closed', async () => (await tenant.api('erasures.list', {}))[0].closedAt);
+
+    const [{ id: tenantId }] = await fanfare.query('select id from tenants where name = $1', tenant.name);
+    const tables = await fanfare.query(
+      "select table_name as name from information_schema.columns where table_schema = 'public' and column_name = 'tenant_id' and table_name <> 'suppression_events'",
+    );
+    for (const { name } of tables) {
+      expect(
+        JSON.stringify(await fanfare.query(`select * from ${name} where tenant_id = $1`, tenantId)),
+        name,
+      ).not.toMatch(secrets);
+    }
+    const stored = (
+      await readdir(join(fanfare.env.FANFARE_STORE, tenantId), { recursive: true, withFileTypes: true })
+    ).filter((entry) => entry.isFile());
+    const contents = await Promise.all(stored.map(({ parentPath, name }) => readFile(join(parentPath, name), 'utf8')));
+    expect(contents.join()).not.toMatch(secrets);
+    expect(contents.filter((content) => content.includes('Bo')).length).toBe(5);
+
+    const again = await tenant.deliver({
+      ...options,
+      rule: 'again',
+      csv: csvOf('phone', ['+31610000007', '+31610000008']),
+    });
+    expect(outcomes(await tenant.rows(again.id))).toEqual(['skipped opted-out', 'sent']);
+    expect(
+      (await tenant.api('people.export', { person: 'zelda@example.com' })).suppressions
+        .map(({ reason }) => reason)
+        .sort(),
+    ).toEqual(['hard-bounce', 'opted-out']);
+    const rerun = await tenant.closed((await tenant.api('rules.run', { name: 'sale' }))[0].id);
+    expect(outcomes(await tenant.rows(rerun.id))).toEqual(['skipped no-address', 'sent', 'skipped no-address']);
+  });
+});
