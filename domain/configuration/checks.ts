@@ -9,7 +9,7 @@ import { checkAudienceFields } from '../audiences/preview.ts';
 import { audiencesIn } from '../audiences/selection.ts';
 import type { Policy } from '../policy/policy.ts';
 import { minutesOf } from '../policy/quiet-hours.ts';
-import { tokensOf } from '../policy/words.ts';
+import { wordsOf } from '../policy/words.ts';
 import { checkZone } from '../policy/zones.ts';
 import { checkSender } from '../providers/senders.ts';
 import { compileContent } from '../rules/content.ts';
@@ -29,7 +29,7 @@ export const entryChecks: { [K in Kind]?: (spec: Spec<K>, call: Call) => unknown
     if (minutesOf(from) === minutesOf(to)) throw new Refusal('invalid', 'from and to are the same time.');
   },
   blockedWords({ words }) {
-    const empty = words.find((word) => tokensOf(word).length === 0 || word.includes('\uFFFD'));
+    const empty = words.find((word) => !wordsOf(word));
     if (empty) throw new Refusal('invalid', `"${empty}" has no letter, digit or symbol to look for.`);
   },
   async audiences(audience, { db, member }) {

@@ -4,6 +4,7 @@ import { consents, suppressions } from '../../schema/db/people.ts';
 import type { Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
 import { messagesOf } from '../messages/find.ts';
+import { consentsOf } from '../suppressions/consents.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
 import { filesOf, searchFile } from './file-search.ts';
 import { findPerson } from './person.ts';
@@ -18,10 +19,7 @@ export async function exportPerson(call: Call, typed: string): Promise<Output<'p
   const person = await findPerson(db, tenantId, typed);
   const { addresses, contacts } = person;
   const fingerprints = addresses.map(fingerprint);
-  const given = await db
-    .select()
-    .from(consents)
-    .where(and(eq(consents.tenantId, tenantId), anyOf(consents.address, addresses)));
+  const given = await db.select().from(consents).where(consentsOf(tenantId, addresses));
   const barred = await db
     .select()
     .from(suppressions)

@@ -21,7 +21,7 @@ test("a signed link's random letters are no words", () => {
   expect(finder.findInRendered({ pieces: ['Stop: ', link], fixed: new Set(['Stop: ']) }, [link])).toBeUndefined();
 });
 
-test('searching in pieces finds something exactly when searching the whole does', () => {
+test('searching in pieces finds something exactly when a pattern does in the whole', () => {
   const piece = fc
     .array(fc.constantFrom('free', 'beer', 'as', 's', 'x', ' ', ' ', '. ', '最', '好', 'É'), {
       maxLength: 25,
@@ -31,7 +31,9 @@ test('searching in pieces finds something exactly when searching the whole does'
   const property = fc.property(fc.array(fc.tuple(piece, fc.boolean()), { maxLength: 4 }), (given) => {
     const pieces = given.map(([text]) => text);
     const fixed = new Set(given.filter(([, isFixed]) => isFixed).map(([text]) => text));
-    expect(Boolean(finder.findInRendered({ pieces, fixed }, []))).toBe(Boolean(finder.find(pieces.join(''))));
+    expect(Boolean(finder.findInRendered({ pieces, fixed }, []))).toBe(
+      /(?<![a-zÉ])(free[ .]+beer|ass)(?![a-zÉ])|最[ .]*好/.test(pieces.join('')),
+    );
   });
   fc.assert(property, { seed: 2027, numRuns: 5000 });
 });

@@ -3,6 +3,7 @@ import { anyOf, type Db } from '../../infra/clients/postgres.ts';
 import { consents } from '../../schema/db/people.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
+import { addressHash } from '../audiences/addresses.ts';
 import type { Scope } from './suppressions.ts';
 
 export interface Consent {
@@ -10,8 +11,12 @@ export interface Consent {
   givenAt: string;
 }
 
-function among({ tenantId, channel }: Scope, addresses: string[]): SQL | undefined {
-  return and(eq(consents.tenantId, tenantId), eq(consents.channel, channel), anyOf(consents.address, addresses));
+export function consentsOf(tenantId: string, addresses: string[]): SQL | undefined {
+  return and(
+    anyOf(consents.addressHash, addresses.map(addressHash)),
+    anyOf(consents.address, addresses),
+    eq(consents.tenantId, tenantId),
+  );
 }
 
 /** The first record of an address stands. Returns how many are new. */
@@ -21,24 +26,28 @@ export async function recordConsents(
   source: string,
   given: Consent[],
 ): Promise<number> {
+  const hashed = given.map((consent) => ({ ...consent, hash: addressHash(consent.address) }));
   const { rowCount } = await db.execute(sql`
-    insert into consents (tenant_id, channel, address, source, given_at)
-    select ${tenantId}, ${channel}, address, ${source}, "givenAt"
-    from json_to_recordset(${JSON.stringify(given)}) as g(address text, "givenAt" timestamptz) order by address
+    insert into consents (tenant_id, channel, address, address_hash, source, given_at)
+    select ${tenantId}, ${channel}, address, hash, ${source}, "givenAt"
+    from json_to_recordset(${JSON.stringify(hashed)}) as g(address text, hash int, "givenAt" timestamptz) order by hash, address
     on conflict do nothing`);
   return rowCount ?? 0;
 }
 
 export async function deleteConsents(db: Db, scope: Scope, addresses: string[]): Promise<number> {
-  return (await db.delete(consents).where(among(scope, addresses))).rowCount ?? 0;
+  return (
+    (await db.delete(consents).where(and(consentsOf(scope.tenantId, addresses), eq(consents.channel, scope.channel))))
+      .rowCount ?? 0
+  );
 }
 
-export async function withoutConsent(db: Db, scope: Scope, addresses: string[]): Promise<Set<string>> {
-  const [found] = await db
-    .select({ addresses: sql<string | null>`string_agg(address, e'\n')` })
-    .from(consents)
-    .where(among(scope, addresses));
-  return new Set(addresses).difference(new Set(found?.addresses?.split('\n')));
+/** Those of the addresses that have a record, and perhaps others that share a hash with one. */
+export async function findConsents(db: Db, { tenantId, channel }: Scope, addresses: string[]): Promise<Set<string>> {
+  const { rows } = await db.execute<{ found: string | null }>(sql`
+    select string_agg(address, e'\n') as found from consents
+    where address_hash = any(${`{${addresses.map(addressHash)}}`}::int[]) and tenant_id = ${tenantId} and channel = ${channel}`);
+  return new Set(rows[0]?.found?.split('\n'));
 }
 
 export async function listConsents(
@@ -49,7 +58,7 @@ export async function listConsents(
     .select()
     .from(consents)
     .where(and(eq(consents.tenantId, member.tenantId), channel && eq(consents.channel, channel)))
-    .orderBy(consents.address, consents.channel)
+    .orderBy(consents.addressHash, consents.address, consents.channel)
     .limit(limit)
     .offset(offset);
   return found.map((row) => ({ ...row, givenAt: row.givenAt.toISOString() }));

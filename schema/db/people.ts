@@ -36,6 +36,7 @@ export const consents = pgTable('consents', {
   tenantId: ref(),
   channel: text({ enum: channels }).notNull(),
   address: text().notNull(),
+  addressHash: integer().notNull(),
   source: text().notNull(),
   givenAt: time().notNull(),
 });

@@ -34,9 +34,11 @@ create table consents (
   tenant_id uuid not null,
   channel text not null,
   address text collate "C" not null,
+  -- A batch holds neighbouring hashes, so it reads a few pages of the index instead of a thousand.
+  address_hash integer not null,
   source text not null,
   given_at timestamptz not null,
-  primary key (address, tenant_id, channel)
+  primary key (address_hash, address, tenant_id, channel)
 );
 
 create table imports (

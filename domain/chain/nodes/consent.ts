@@ -1,4 +1,4 @@
-import { withoutConsent } from '../../suppressions/consents.ts';
+import { findConsents } from '../../suppressions/consents.ts';
 import { type ChainNode, type NodeVerdict, verdictsOf } from '../node.ts';
 
 const NO_CONSENT: NodeVerdict = { outcome: 'skipped', reason: 'no-consent' };
@@ -9,11 +9,11 @@ export const consent: ChainNode = {
   whenDown: 'defer',
   async run({ platform, job, policy, market }, messages) {
     if (job.transactional || !policy.needsConsent(job.channel, market)) return new Map();
-    const lacking = await withoutConsent(
+    const consenting = await findConsents(
       platform.db,
       job,
       messages.map(({ address }) => address),
     );
-    return verdictsOf(messages, ({ address }) => (lacking.has(address) ? NO_CONSENT : undefined));
+    return verdictsOf(messages, ({ address }) => (consenting.has(address) ? undefined : NO_CONSENT));
   },
 };
