@@ -2,11 +2,15 @@ export const taskQueue = 'fanfare';
 
 /** Work on files has a queue of its own, so that it can't take the slots that a pause needs. */
 export const shardingQueue = 'fanfare-sharding';
-export const shardingSlots = 3;
 
-/** Imports, erasures and the making of audiences. They can wait minutes on others, and must not hold up sharding. */
+/** Making an audience can wait minutes on a download. */
+export const audiencesQueue = 'fanfare-audiences';
+
+/** Imports and erasures, which must hold up no plan. A tenant has one of each kind under way. */
 export const choresQueue = 'fanfare-chores';
-export const choreSlots = 4;
+
+/** How many activities of each a process runs at once. */
+export const slowQueues = { [shardingQueue]: 3, [audiencesQueue]: 16, [choresQueue]: 4 };
 
 /** Keyword attributes that an operator can filter by in Temporal's UI. */
 export const searchAttributes = {

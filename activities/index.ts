@@ -4,9 +4,9 @@ import { enactApproval } from '../domain/approvals/approvals.ts';
 import { advanceAudience, assembleAudience } from '../domain/audiences/delivery.ts';
 import { partitionAudience } from '../domain/audiences/partition.ts';
 import { loadShard } from '../domain/audiences/shards.ts';
-import { runImport } from '../domain/imports/imports.ts';
+import { hasEarlierImport, runImport } from '../domain/imports/imports.ts';
 import { enforceRetention } from '../domain/operations/retention.ts';
-import { advanceErasures } from '../domain/people/blanking.ts';
+import { advanceErasures } from '../domain/people/erasing.ts';
 import { ensurePlans } from '../domain/plans/plans.ts';
 import { preparePlan } from '../domain/plans/preparation.ts';
 import { sweep } from '../domain/plans/sweep.ts';
@@ -46,6 +46,7 @@ export function createActivities(platform: Platform) {
     preparePlan: (planId: string) => preparePlan(platform, planId),
     advanceAudience: (planId: string) => advanceAudience(platform, planId),
     assembleAudience: (planId: string) => beating(assembleAudience(platform, planId, beat)),
+    hasEarlierImport: (importId: string) => hasEarlierImport(db, importId),
     runImport: (importId: string) => beating(runImport(platform, importId, beat)),
     advanceErasures: (tenantId: string) => beating(advanceErasures(platform, tenantId, beat)),
     shardAudience: (taskId: string) => partitionAudience(platform, taskId, beat).catch(pauseIfLost(taskId)),

@@ -19,7 +19,7 @@ export const peopleHandlers: Handlers<
   'contacts.list': listContacts,
   'contacts.get': (call, { id }) => getContact(call, id),
   'contacts.upsert': upsertGiven,
-  'contacts.delete': async (call, { ids }) => ({ deleted: await deleteContacts(call, ids) }),
+  'contacts.delete': async (call, { ids }) => ({ deleted: await deleteContacts(call.db, call.member.tenantId, ids) }),
   'tags.list': countTags,
 
   'people.export': (call, { person }) => exportPerson(call, person),

@@ -20,8 +20,8 @@ export interface Platform extends Postgres {
   log: Logger;
   /** A small pool with a time-out, so that no report slows sending. */
   reports: Db;
-  /** For cursors, which hold a connection while a whole segment is read. */
-  cursors: Postgres['pool'];
+  /** For a cursor over a segment, and for work beside a transaction, which must not wait for that one's pool. */
+  spare: Postgres;
   /** The only way to reach a URL that a tenant supplies. */
   outside: Outside;
   redis: Redis;
@@ -47,11 +47,11 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
     max: 4,
     statement_timeout: settings.FANFARE_REPORT_TIMEOUT,
   });
-  const cursors = connectPostgres(settings.DATABASE_URL, {
+  const spare = connectPostgres(settings.DATABASE_URL, {
     application_name,
-    max: 4,
+    max: 6,
     idle_in_transaction_session_timeout: CURSOR_IDLE_MS,
-  }).pool;
+  });
   const outside = connectOutside(settings.FANFARE_ALLOWED_NETWORKS);
   const redis = connectRedis(settings, log);
   const kafka = connectKafka(settings, log);
@@ -63,7 +63,7 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
     settings,
     log,
     reports: reports.db,
-    cursors,
+    spare,
     outside,
     redis,
     kafka,
@@ -79,7 +79,7 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
       await Promise.allSettled([
         postgres.pool.end(),
         reports.pool.end(),
-        cursors.end(),
+        spare.pool.end(),
         outside.close(),
         kafka.close(),
         temporal.close(),

@@ -1,6 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, test } from 'vitest';
-import { csvOf, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
+import { csvOf, inSeconds, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
 import { until } from './support/processes.ts';
 import { refusal, startGateway, startRelay, startService } from './support/vendors.ts';
 
@@ -79,9 +79,26 @@ describe.concurrent('including and excluding', () => {
     );
   });
 
+  test('a task that goes first is excluded before it has started, also through another audience', async () => {
+    const { tenant, provider } = await setUp();
+    const also = { audiences: [{ name: 'contacted', include: [{ rule: 'first' }] }] };
+    await tenant.launch({ rule: 'first', provider, csv: csvOf('phone', phones(2)), schedule: inSeconds(200) });
+    const id = await tenant.launch({
+      provider,
+      also,
+      csv: csvOf('phone', phones(3)),
+      audience: { exclude: ['contacted'] },
+      schedule: inSeconds(300),
+    });
+    expect((await tenant.task(id, ({ state }) => state === 'ready')).counts.audience).toBe(1);
+    for (const task of await tenant.api('tasks.list', {})) await tenant.api('tasks.stop', { id: task.id });
+  });
+
   test("an exclusion that can't be read stops the plan, rather than excluding nobody", async () => {
     const { tenant, gateway, provider } = await setUp();
-    const also = { audiences: [{ name: 'gone', file: await tenant.upload('phone\n06 1000 0002') }] };
+    const also = {
+      audiences: [{ name: 'gone', file: await tenant.upload('email,phone\na@example.com,06 1000 0002') }],
+    };
     const task = await tenant.deliver({
       provider,
       also,

@@ -63,10 +63,10 @@ describe.concurrent('importing', () => {
 
     const rejected = await readFile(join(dir, result.rejectedFile), 'utf8');
     expect(rejected.trim().split('\n')).toEqual([
-      'phone,name,time_zone,rejected_line,rejected_because',
-      expect.stringMatching(/^4\.47912E\+11,"'=Bo",,3,phone: a spreadsheet rounded it/),
-      expect.stringMatching(/^\+31610000003,Cy,Mars\/Base,4,time zone: /),
-      ',Di,,5,"it has no id, email or phone"',
+      'rejected_line,rejected_because,phone,name,time_zone',
+      expect.stringMatching(/^3,phone: a spreadsheet rounded it.*,4\.47912E\+11,"'=Bo",$/),
+      expect.stringMatching(/^4,time zone: .*,\+31610000003,Cy,Mars\/Base$/),
+      '5,"it has no id, email or phone",,Di,',
     ]);
     await tenant.importCsv(rejected.replace('4.47912E+11', '+447912345678'));
     expect(await tenant.api('contacts.list', { address: '+44 7912 345678' })).toMatchObject([
@@ -111,10 +111,34 @@ describe.concurrent('importing', () => {
     expect(await tenant.api('audiences.preview', { segment })).toMatchObject({ count: 1, warnings: [] });
   });
 
+  test('a status bars the contact also where its row has no address, or has shifted', async () => {
+    const tenant = await fanfare.tenant();
+    await tenant.importCsv('id,email,phone\n42,ann@example.com,+31610000001');
+    await tenant.importCsv('id,status\n42,Unsubscribed');
+    const shifted = await tenant.importCsv('name,email,status\nLee, Bo,bo@example.com,blocklisted');
+    expect((await tenant.api('suppressions.list', {})).map(({ address, reason }) => `${address} ${reason}`)).toEqual([
+      '+31610000001 opted-out',
+      'ann@example.com opted-out',
+      'bo@example.com blocked',
+    ]);
+    const rejected = await rejectedOf(tenant, shifted);
+    expect(rejected).toMatch(/,Lee,Bo,bo@example.com,blocklisted\n$/);
+    expect(await tenant.importCsv(rejected)).toMatchObject({ created: 0, rejected: 1 });
+  });
+
+  test("a list's own brand column narrows no opt-out, and a wrong topic widens one", async () => {
+    const tenant = await fanfare.tenant();
+    await tenant.importCsv('email,brand\na@example.com,Outlet', {}, 'suppressions');
+    expect(
+      await tenant.importCsv(`address,topic\nb@example.com,${'x'.repeat(99)}🙂`, {}, 'suppressions'),
+    ).toMatchObject({ created: 1, rejected: 1 });
+    expect(await tenant.api('suppressions.list', {})).toMatchObject(Array(2).fill({ brand: '', topic: '' }));
+  });
+
   test("a spreadsheet's dates are never guessed", async () => {
     const tenant = await fanfare.tenant();
     const csv = 'id,born\n1,01/02/1990\n2,1990/2/1\n3,1/2/90\n4,13/02/1990\n5,1.2.3';
-    expect(await rejectedOf(tenant, await tenant.importCsv(csv))).toMatch(/1,01\/02\/1990,2,.*--dates dmy/);
+    expect(await rejectedOf(tenant, await tenant.importCsv(csv))).toMatch(/2,.*--dates dmy.*,1,01\/02\/1990/);
     expect(await rejectedOf(tenant, await tenant.importCsv(csv, { dates: 'mdy' }))).toMatch(
       /two digits.*\n.*no date in the order mdy/,
     );
@@ -360,6 +384,25 @@ describe.concurrent('segments', () => {
 });
 
 describe.concurrent('one person', () => {
+  test('somebody who shares their phone keeps their own row, and a phone that is found beside their email is opted out', async () => {
+    const tenant = await fanfare.tenant();
+    await tenant.api('contacts.upsert', { contacts: [{ id: 'a', email: 'a@example.com', phone: phone(0) }] });
+    const file = await tenant.upload(
+      `name,email,phone\nAnn,a@example.com,${phone(1)}\nBo,b@example.com,${phone(0)}\nLee, Ann,a@example.com,x`,
+    );
+    expect((await tenant.api('people.export', { person: 'a' })).fileRows.map(({ line }) => line)).toEqual([2, 4]);
+    await tenant.api('people.erase', { person: 'a' });
+    await until('the erasure has closed', async () => (await tenant.api('erasures.list', {}))[0].closedAt);
+    expect((await tenant.api('audiences.preview', { file })).sample).toEqual([
+      {},
+      { name: 'Bo', email: 'b@example.com', phone: phone(0) },
+      {},
+    ]);
+    expect((await tenant.api('people.export', { person: phone(1) })).suppressions).toMatchObject([
+      { reason: 'opted-out' },
+    ]);
+  });
+
   test('all that is held on them is exported, and then erased; they stay opted out, and others lose nothing', async () => {
     const [tenant, gateway] = [await fanfare.tenant(), await startGateway()];
     const secrets = /zelda|610000007|1000 0007/i;

@@ -87,15 +87,18 @@ describe.concurrent('versions', () => {
     await expect(amend()).rejects.toThrow('no newer approved version');
     await tenant.api('approvals.approve', { id: split });
     await expect(amend()).rejects.toThrow('splits the recipients differently');
+    const also = { scenes: [{ name: 'receipt', transactional: true }] };
+    await tenant.api('approvals.approve', { id: await revise({ scene: 'receipt', also }) });
+    await expect(amend()).rejects.toThrow('was approved with another');
     expect((await tenant.api('approvals.approve', { id: await revise() })).note).toContain(`fanfare tasks amend ${id}`);
     expect((await tenant.cli(['tasks', 'amend', id])).exitCode).toBe(0);
     open = true;
     await tenant.api('tasks.resume', { id });
-    expect(await tenant.closed(id)).toMatchObject({ version: 3, counts: { sent: 100 } });
+    expect(await tenant.closed(id)).toMatchObject({ version: 4, counts: { sent: 100 } });
 
     expect(gateway.addresses().sort()).toEqual(phones(100));
     expect(gateway.received.map(({ text }) => text.includes('teh'))).toEqual(phones(100).map((_, at) => at < 40));
-    const got = new Map(gateway.received.map(({ to, text }) => [to, text.includes('teh') ? '1 sale@1' : '3 sale@2']));
+    const got = new Map(gateway.received.map(({ to, text }) => [to, text.includes('teh') ? '1 sale@1' : '4 sale@2']));
     expect(
       new Map((await tenant.rows(id)).map(({ address, version, template }) => [address, `${version} ${template}`])),
     ).toEqual(got);

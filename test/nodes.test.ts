@@ -235,6 +235,17 @@ describe.concurrent('frequency caps', () => {
     ).rejects.toThrow('It takes the role admin');
   });
 
+  test('those outside an experiment pass the caps, and still count', async () => {
+    const { tenant, sms } = await setUp();
+    await tenant.configure({ caps: [{ name: 'one', max: 1, per: 'week' }] });
+    const outside = { experiment: { percent: 0.000001, nodes: ['frequency-cap'] } };
+    expect([await sms(person, outside), await sms(person), await sms(person, outside)].flat()).toEqual([
+      'sent',
+      'skipped frequency-cap',
+      'sent',
+    ]);
+  });
+
   test('a gap holds for the person across channels, within each campaign', async () => {
     const { tenant, sms, email } = await setUp();
     await tenant.configure({ caps: [{ name: 'apart', minGap: '2h', each: ['campaign'] }] });
@@ -248,6 +259,29 @@ describe.concurrent('frequency caps', () => {
       ['sent', 'skipped frequency-cap'],
       ['sent', 'sent'],
     ]);
+  });
+
+  test("a count that a killed turn left is judged again much later, and a skipped row doesn't refund another's", async () => {
+    const { redis } = fanfare.platform;
+    const base = { tenantId: crypto.randomUUID(), labels: {}, addresses: ['a'], others: [['shared']] };
+    const tally = (taskId, hours, change) => ({
+      ...base,
+      taskId,
+      at: hours * 3.6e6,
+      limits: [{ of: {}, max: 1, since: (hours - 1) * 3.6e6 }],
+      ...change,
+    });
+    const capped = async (...args) => (await countMessages(redis, tally(...args), false)).size;
+    expect([
+      await capped('killed', 1),
+      await capped('other', 5),
+      await capped('killed', 5),
+      await capped('killed', 9),
+      await capped('third', 9),
+    ]).toEqual([0, 0, 1, 0, 1]);
+    await capped('family', 20);
+    await refundMessages(redis, tally('family', 20, { addresses: ['b'] }));
+    expect(await capped('sms', 20, { addresses: ['shared'], others: [] })).toBe(1);
   });
 
   test('whatever is counted, replayed and refunded, the counters agree with a plain list', async () => {

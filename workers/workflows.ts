@@ -4,7 +4,7 @@ import { scheduleRetention } from '../domain/operations/retention.ts';
 import { temporalAccess } from '../infra/clients/temporal.ts';
 import { rootCause } from '../infra/platform.ts';
 import { repeat } from '../infra/repeat.ts';
-import { choreSlots, choresQueue, shardingQueue, shardingSlots, taskQueue } from '../temporal.config.ts';
+import { slowQueues, taskQueue } from '../temporal.config.ts';
 import { workflowBundle } from './bundle.ts';
 import type { Role } from './role.ts';
 
@@ -41,9 +41,10 @@ export const start: Role = async (platform) => {
       maxCachedWorkflows: 200,
       stickyQueueScheduleToStartTimeout: '2s',
     }),
-    await Worker.create({ ...shared, taskQueue: shardingQueue, maxConcurrentActivityTaskExecutions: shardingSlots }),
-    await Worker.create({ ...shared, taskQueue: choresQueue, maxConcurrentActivityTaskExecutions: choreSlots }),
   ];
+  for (const [queue, slots] of Object.entries(slowQueues)) {
+    workers.push(await Worker.create({ ...shared, taskQueue: queue, maxConcurrentActivityTaskExecutions: slots }));
+  }
   // If a worker fails, the rejection ends this process, and `serve` starts another.
   const running = Promise.all(workers.map((worker) => worker.run()));
   const sweeper = repeat('Starting the standing workflows', log, async () => {

@@ -1,5 +1,5 @@
 import { type PlanRef, wakeUps } from '../schema/temporal/workflows.ts';
-import { choresQueue } from '../temporal.config.ts';
+import { audiencesQueue } from '../temporal.config.ts';
 import { brief, long } from './activities.ts';
 import { wakeUpOn } from './wake-up.ts';
 
@@ -9,7 +9,7 @@ export async function audience({ planId }: PlanRef): Promise<void> {
   for (;;) {
     const { next, waitMs, heartbeatMs } = await brief.advanceAudience(planId);
     if (next === 'done') return;
-    if (next === 'assemble') return long(heartbeatMs, choresQueue).assembleAudience(planId);
+    if (next === 'assemble') return long(heartbeatMs, audiencesQueue).assembleAudience(planId);
     await delivered.wait(waitMs);
   }
 }

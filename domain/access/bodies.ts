@@ -45,3 +45,12 @@ export function problemInJson(value: unknown, depth = 0): string | undefined {
   }
   return undefined;
 }
+
+/** Gives nothing for a text that isn't JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

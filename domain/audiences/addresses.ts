@@ -51,6 +51,13 @@ export function addressReader(columns: string[], country?: string, except?: Chan
   };
 }
 
+/** For a row whose values have shifted out of their columns. */
+export function addressesAnywhere(values: string[], country?: string): string[] {
+  return values
+    .map((value) => normaliseAddress(channelOf(value), value, country))
+    .filter((address) => typeof address === 'string');
+}
+
 /** A signed 32-bit number, as stored in message details. */
 export function addressHash(address: string): number {
   return crc32(address) | 0;

@@ -1,6 +1,6 @@
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { type Channel, channels } from '../../schema/words.ts';
-import { addressColumn, addressColumns, addressReader, normaliseAddress } from './addresses.ts';
+import { addressColumn, addressColumns, normaliseAddress } from './addresses.ts';
 import type { FileRow, Table } from './csv.ts';
 import { KeySet } from './key-set.ts';
 
@@ -21,7 +21,7 @@ export function combine(sources: Source[], exclusions: Source[]): Table {
   const columns = [...new Set([...reached.map(columnOf), ...sources.flatMap((source) => source.columns)])];
 
   async function* pages(): AsyncGenerator<FileRow[]> {
-    const excluded = await readExclusions(exclusions, reached);
+    const excluded = await readExclusions(exclusions, reached, columns.includes('contact_id'));
     const seen = new KeySet();
     const idAt = columns.indexOf('contact_id');
     let line = 1;
@@ -60,15 +60,15 @@ function normaliseInPlace(values: string[], reached: Channel[], country?: string
   });
 }
 
-async function readExclusions(exclusions: Source[], reached: Channel[]): Promise<KeySet> {
+/** Refuses what would silently fail to exclude somebody. */
+async function readExclusions(exclusions: Source[], reached: Channel[], hasIds: boolean): Promise<KeySet> {
   const excluded = new KeySet();
   for (const { name, columns, country, pages } of exclusions) {
-    const addressesOf = addressReader(columns, country);
-    const [idAt, phoneAt] = [
-      columns.indexOf('contact_id'),
-      reached.includes('sms') ? addressColumn(columns, 'sms') : -1,
-    ];
-    if (idAt < 0 && reached.length > 0 && !reached.some((channel) => addressColumn(columns, channel) >= 0)) {
+    const places = reached
+      .map((channel) => ({ channel, at: addressColumn(columns, channel) }))
+      .filter(({ at }) => at >= 0);
+    const idAt = hasIds ? columns.indexOf('contact_id') : -1;
+    if (idAt < 0 && reached.length > 0 && places.length === 0) {
       throw new Refusal(
         'invalid',
         `${name} can exclude nobody: it has no column ${reached.map(columnOf).join(' or ')}.`,
@@ -76,16 +76,18 @@ async function readExclusions(exclusions: Source[], reached: Channel[]): Promise
     }
     for await (const rows of pages) {
       for (const [line, values, problem] of rows) {
-        const keys = addressesOf(values);
-        if (values[idAt]) keys.push(idKey(values[idAt]));
+        const keys = values[idAt] ? [idKey(values[idAt])] : [];
+        let cause = problem;
+        for (const { channel, at } of places) {
+          const address = values[at] && normaliseAddress(channel, values[at], country);
+          if (address && typeof address === 'string') keys.push(address);
+          // A number without its country, unlike a broken email address, is a real person who would be sent to.
+          else if (typeof address === 'object' && channel === 'sms' && /(\d\D*){4}/.test(values[at] as string))
+            cause ??= address.problem;
+        }
+        if (cause && keys.length === 0)
+          throw new Refusal('invalid', `line ${line} of ${name} can't be excluded: ${cause}.`);
         for (const key of keys) excluded.add(key);
-        // A number without its country, unlike a broken email address, is a real person who would be sent to.
-        const phone =
-          keys.length === 0 &&
-          /\d{4}/.test(values[phoneAt]?.replace(/\D/g, '') ?? '') &&
-          normaliseAddress('sms', values[phoneAt] as string, country);
-        const cause = typeof phone === 'object' ? phone.problem : keys.length === 0 && problem;
-        if (cause) throw new Refusal('invalid', `line ${line} of ${name} can't be excluded: ${cause}.`);
       }
     }
   }

@@ -65,7 +65,7 @@ test('any table comes back as it was written, however it is saved and chunked', 
 test('a row with too many values is marked, and one with too few is filled', async () => {
   const { rows } = await read('email,name\na@example.com,Lee, Ann\nb@example.com');
   expect(rows).toEqual([
-    [2, ['a@example.com', 'Lee'], expect.stringContaining('3 values and the header has 2')],
+    [2, ['a@example.com', 'Lee', 'Ann'], expect.stringContaining('3 values and the header has 2')],
     [3, ['b@example.com', '']],
   ]);
 });

@@ -6,13 +6,24 @@ import { countLineEnds, decodeLines } from './text-lines.ts';
 export const MAX_ROW_LENGTH = 65_536;
 const MAX_LINES = 50_000_000;
 
-/** A row with one trimmed value per column. A row with a problem is never sent. */
+/** A row with one trimmed value per column. A row with a problem is never sent, and keeps its surplus values. */
 export type FileRow = [line: number, values: string[], problem?: string];
 
 export interface Table {
   columns: string[];
   /** Rows, some hundreds at a time. Throws where the file can't be read on without guessing. */
   pages: AsyncIterable<FileRow[]>;
+}
+
+/** Calls `beat` for each page, which throws to interrupt the reading. */
+export function watched({ columns, pages }: Table, beat: () => void): Table {
+  async function* beating(): AsyncGenerator<FileRow[]> {
+    for await (const rows of pages) {
+      beat();
+      yield rows;
+    }
+  }
+  return { columns, pages: beating() };
 }
 
 export function lengthOf(values: string[]): number {
@@ -118,7 +129,7 @@ class RowReader {
     if (used <= width && !shifted) return [this.#line, values];
     return [
       this.#line,
-      values,
+      [...values, ...cells.slice(width, used)],
       `it has ${shifted ? cells.length : used} values and the header has ${width}; put quotes around a value that holds the delimiter, with no space before them`,
     ];
   }

@@ -7,6 +7,7 @@ import { attributesOf, compileSends } from '../rules/content.ts';
 import { type LoadedRule, loadRule, selectionOf } from '../rules/loading.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { advanceAll, lockTasksOfPlan, phaseOf, planOf } from '../tasks/transitions.ts';
+import { watched } from './csv.ts';
 import { storeTable } from './files.ts';
 import { openAudience, plainFile } from './selection.ts';
 import { askService, fetchAnswer } from './service.ts';
@@ -66,15 +67,9 @@ async function assemble(platform: Platform, plan: Plan, rule: LoadedRule, beat: 
     plan.sendAt.getTime(),
     attributesOf(await compileSends(platform, rule)),
   );
-  if (plan.answer) selection.answer = await fetchAnswer(platform, plan, plan.answer);
-  const { columns, country, pages } = await openAudience(selection, rule.audience);
-  async function* beating(): typeof pages {
-    for await (const rows of pages) {
-      beat();
-      yield rows;
-    }
-  }
-  return { fileId: (await storeTable(platform, plan.tenantId, { columns, pages: beating() })).id, country };
+  const answer = plan.answer ? await fetchAnswer(platform, plan, plan.answer, beat) : undefined;
+  const source = await openAudience({ ...selection, answer, planId: plan.id }, rule.audience);
+  return { fileId: (await storeTable(platform, plan.tenantId, watched(source, beat))).id, country: source.country };
 }
 
 /** A Refusal fails the plan's tasks. Anything else is shown on them, and tried again until the deadline. */

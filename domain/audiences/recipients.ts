@@ -1,27 +1,31 @@
 // The recipients of earlier tasks, as rows of an audience.
-import { and, eq, isNotNull, isNull } from 'drizzle-orm';
+import { and, eq, isNotNull, isNull, lt, lte, ne, notInArray, or } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { definitions } from '../../schema/db/configuration.ts';
 import { batches } from '../../schema/db/ledger.ts';
 import { plans, type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { AudiencePart } from '../../schema/operations/specs/audience.ts';
+import { endStates } from '../../schema/words.ts';
 import { RowStates } from '../ledger/row-states.ts';
 import type { Source } from './combine.ts';
 import type { FileRow } from './csv.ts';
 import { getFile } from './files.ts';
+import type { Selection } from './selection.ts';
 import { readRows, unloadedShards } from './shards.ts';
 
 type Earlier = Exclude<AudiencePart, string>;
 
-/** With `excluding`, a row that may yet be sent counts as sent. */
 export async function recipientsOf(
-  platform: Platform,
-  tenantId: string,
+  { platform, tenantId, at, planId, excluding }: Selection,
   part: Earlier,
-  excluding: boolean,
 ): Promise<Source[]> {
   const { db } = platform;
+  // Audiences are made ahead of their time, so a task that goes first may not have started, or have its own audience yet.
+  const goesFirst = and(
+    notInArray(tasks.state, [...endStates]),
+    planId ? and(lte(tasks.sendAt, new Date(at)), ne(tasks.planId, planId)) : lt(tasks.sendAt, new Date(at)),
+  );
   const found = await db
     .select({ task: tasks, fileId: plans.fileId, country: plans.country })
     .from(tasks)
@@ -32,7 +36,11 @@ export async function recipientsOf(
         eq(tasks.tenantId, tenantId),
         'task' in part
           ? eq(tasks.id, part.task)
-          : and(eq(definitions.name, part.rule), isNotNull(tasks.startedAt), isNull(tasks.purgedAt)),
+          : and(
+              eq(definitions.name, part.rule),
+              or(isNotNull(tasks.startedAt), excluding ? goesFirst : undefined),
+              isNull(tasks.purgedAt),
+            ),
       ),
     )
     .orderBy(tasks.sendAt, tasks.channel);
@@ -43,6 +51,9 @@ export async function recipientsOf(
   const wanted = new Set<string>(part.outcomes);
   const sources: Source[] = [];
   for (const { task, fileId, country } of found) {
+    if (planId && task.audience === null && !task.closedAt && task.sendAt.getTime() <= at) {
+      throw new Error(`the task ${task.id} has no audience yet`);
+    }
     if (!fileId) continue;
     const { columns } = await getFile(db, tenantId, fileId);
     const states = excluding && wanted.has('sent') ? wanted.union(new Set(['open', 'claimed'])) : wanted;

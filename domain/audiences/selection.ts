@@ -26,6 +26,10 @@ export interface Selection {
   attributes: string[];
   /** The files that the audience's service gave. */
   answer?: string[];
+  /** Where a plan's own audience is made. That waits for the tasks that it names. */
+  planId?: string;
+  /** These rows will be left out, so one that may yet be sent counts as sent. */
+  excluding?: boolean;
   /** Narrows segments to one contact. */
   contactId?: string;
 }
@@ -91,10 +95,10 @@ export async function openAudience(selection: Selection, audience: Audience, out
 
   async function open(parts: AudiencePart[] = [], excluding: boolean): Promise<Source[]> {
     const opened: Source[] = [];
-    const within = excluding ? { ...selection, attributes: [] } : selection;
+    const within = excluding ? { ...selection, attributes: [], excluding: !selection.excluding } : selection;
     for (const part of parts) {
       if (typeof part === 'string') opened.push(await openAudience(within, library('audiences', part).spec, inherited));
-      else opened.push(...(await recipientsOf(platform, tenantId, part, excluding)));
+      else opened.push(...(await recipientsOf(within, part)));
     }
     return opened;
   }

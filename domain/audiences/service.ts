@@ -12,7 +12,7 @@ import { postSigned } from '../access/signed-requests.ts';
 import { sealedUrl } from '../messages/sealed-urls.ts';
 import { taskRefs } from '../tasks/refs.ts';
 import { advanceAll, lockTasksOfPlan, phaseOf, planOf } from '../tasks/transitions.ts';
-import { readCsv } from './csv.ts';
+import { readCsv, watched } from './csv.ts';
 import { storeTable } from './files.ts';
 import type { Audience, Selection } from './selection.ts';
 
@@ -74,19 +74,20 @@ export async function takeCallback(
 /** Returns the ids of the answer's files. A Refusal means that trying again won't help. */
 export async function fetchAnswer(
   platform: Platform,
-  { id, tenantId }: { id: string; tenantId: string },
+  { id, tenantId, audienceDueAt }: typeof plans.$inferSelect,
   answer: Answer,
+  beat: () => void,
 ): Promise<string[]> {
   if ('fileIds' in answer) return answer.fileIds;
   const fileIds: string[] = [];
   for (const [index, url] of answer.urls.entries()) {
     try {
-      const { statusCode, body } = await platform.outside.get(url);
+      const { statusCode, body } = await platform.outside.get(url, Math.max(1, Number(audienceDueAt) - Date.now()));
       try {
         const final = statusCode < 500 && statusCode !== 408 && statusCode !== 429;
         if (statusCode !== 200)
           throw final ? new Refusal('invalid', `it answered ${statusCode}`) : new Error(`it answered ${statusCode}`);
-        fileIds.push((await storeTable(platform, tenantId, await readCsv(body, answer.encoding))).id);
+        fileIds.push((await storeTable(platform, tenantId, watched(await readCsv(body, answer.encoding), beat))).id);
       } finally {
         body.on('error', () => {}).destroy();
       }

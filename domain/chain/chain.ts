@@ -66,7 +66,7 @@ export async function judge(
 ): Promise<Message[]> {
   let passing = messages;
   for (const node of chain) {
-    const onTrial = node.optional && pass.job.rule.experiment?.nodes.includes(node.name);
+    const onTrial = node.optional && !node.seesEverybody && pass.job.rule.experiment?.nodes.includes(node.name);
     const due = onTrial ? passing.filter(({ inExperiment }) => inExperiment) : passing;
     if (due.length === 0) continue;
     const verdicts = await runNode(node, pass, due);

@@ -49,6 +49,8 @@ export interface ChainNode {
   whenDown: 'pass' | 'defer';
   /** A message without a verdict passes. */
   run(pass: Pass, messages: Message[]): Promise<Map<Message, NodeVerdict>>;
+  /** Set by a node that has something to do for those outside an experiment too. Other nodes never see them. */
+  seesEverybody?: true;
   /** Takes back what `run` did, now or in a pass that was killed, for messages that did not leave. */
   undo?(pass: Pass, messages: Message[]): Promise<void>;
 }

@@ -31,16 +31,21 @@ export function prepareChange(change: ContactChange, country?: string): Prepared
     : prepared;
 }
 
-/** One change with the effect of two. */
-export function together(first: Prepared, second: Prepared): Prepared {
-  const [earlier, later] = [decode(first), decode(second)];
-  return encode({
-    ...earlier,
-    ...later,
-    attributes: { ...earlier.attributes, ...later.attributes },
-    tags: [...new Set([...earlier.tags, ...later.tags])],
-    removeTags: [...earlier.removeTags.filter((tag) => !later.tags.includes(tag)), ...later.removeTags],
-  });
+/** One change with the effect of several. */
+export function together(changes: Prepared[]): Prepared {
+  const merged: ContactChange = {};
+  const attributes = new Map<string, unknown>();
+  const [added, removed] = [new Set<string>(), new Set<string>()];
+  for (const { attributes: given = {}, tags, removeTags, ...fields } of changes.map(decode)) {
+    Object.assign(merged, fields);
+    for (const [name, value] of Object.entries(given)) attributes.set(name, value);
+    for (const tag of tags) {
+      added.add(tag);
+      removed.delete(tag);
+    }
+    for (const tag of removeTags) removed.add(tag);
+  }
+  return encode({ ...merged, attributes: Object.fromEntries(attributes), tags: [...added], removeTags: [...removed] });
 }
 
 function encode(change: ContactChange): Prepared {

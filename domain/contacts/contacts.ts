@@ -1,5 +1,5 @@
 import { and, desc, eq, gt, or, type SQL, sql } from 'drizzle-orm';
-import { anyOf } from '../../infra/clients/postgres.ts';
+import { anyOf, type Db } from '../../infra/clients/postgres.ts';
 import { contacts } from '../../schema/db/people.ts';
 import type { Contact } from '../../schema/operations/contacts.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
@@ -40,7 +40,7 @@ export async function getContact({ db, member }: Call, id: string): Promise<Cont
   return contact;
 }
 
-export async function deleteContacts({ db, member: { tenantId } }: Call, ids: string[]): Promise<number> {
+export async function deleteContacts(db: Db, tenantId: string, ids: string[]): Promise<number> {
   await lockContacts(db, tenantId);
   const { rowCount } = await db.delete(contacts).where(and(eq(contacts.tenantId, tenantId), anyOf(contacts.id, ids)));
   return rowCount ?? 0;

@@ -1,7 +1,7 @@
 // What a field's name stands for: in the table of contacts, in one contact, and in a row of an audience.
 import { type SQL, sql } from 'drizzle-orm';
 import type { Contact } from '../../schema/operations/contacts.ts';
-import { isRecord } from '../access/bodies.ts';
+import { isRecord, parseJson } from '../access/bodies.ts';
 import { splitTags } from './values.ts';
 
 /** By their names as columns and placeholders. Any other name is an attribute. */
@@ -58,11 +58,7 @@ export function rowSubject(columns: string[], values: string[]): Subject {
     tags: () => splitTags(values[columns.indexOf('tags')] ?? ''),
     field(name) {
       const text = values[columns.indexOf(name)];
-      try {
-        return text && /^[[{]/.test(text) ? JSON.parse(text) : text;
-      } catch {
-        return text;
-      }
+      return text && /^[[{]/.test(text) ? (parseJson(text) ?? text) : text;
     },
   };
 }

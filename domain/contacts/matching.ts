@@ -11,43 +11,47 @@ export async function matchContacts(tx: Db, tenantId: string, changes: Prepared[
   const unnamed = changes.filter(({ id }) => !id);
   if (unnamed.length === 0) return changes.map(({ id }) => id);
   const byId = new Map<string, Known>();
-  const byAddress = new Map<string, Known[]>();
+  const byKey = new Map<string, Set<string>>();
+  // People share a phone, so a change with an email address matches by phone only a contact who has none.
+  const keysOf = ({ email, phone }: Known): string[] =>
+    [email, phone, !email && phone && `only ${phone}`].filter((key) => typeof key === 'string');
 
   function note(id: string, { email, phone }: Omit<Known, 'id'>): void {
-    const contact = byId.get(id) ?? { id };
-    byId.set(id, contact);
-    if (email !== undefined) contact.email = email;
-    if (phone !== undefined) contact.phone = phone;
-    for (const address of [email, phone]) {
-      const others = address ? byAddress.get(address) : undefined;
-      if (address && !others) byAddress.set(address, [contact]);
-      else if (others && !others.includes(contact)) others.push(contact);
-    }
+    const before = byId.get(id);
+    const after = {
+      id,
+      email: email === undefined ? before?.email : email,
+      phone: phone === undefined ? before?.phone : phone,
+    };
+    byId.set(id, after);
+    for (const key of before ? keysOf(before) : []) byKey.get(key)?.delete(id);
+    for (const key of keysOf(after)) if (!byKey.get(key)?.add(id)) byKey.set(key, new Set([id]));
   }
-  const having = (field: 'email' | 'phone', address?: string | null): Known[] =>
-    (address && byAddress.get(address)?.filter((contact) => contact[field] === address)) || [];
 
   for (const contact of await withAddressesOf(tx, tenantId, unnamed)) note(contact.id, contact);
   // Ids that are made together lie together in the index.
   const idPrefix = randomUUID().slice(0, -4);
   return changes.map((change, index) => {
     const { email, phone } = change;
-    const byEmail = change.id ? [{ id: change.id }] : having('email', email);
-    // People share a phone, so it doesn't match a contact who has another email address.
-    const [match, other] =
-      byEmail.length > 0 ? byEmail : having('phone', phone).filter((contact) => !email || !contact.email);
+    const byEmail = byKey.get(email ?? '');
+    const [match, other] = change.id
+      ? [change.id]
+      : byEmail?.size
+        ? byEmail
+        : (byKey.get(email ? `only ${phone}` : (phone ?? '')) ?? []);
     if (other) return undefined;
-    const id = match?.id ?? idPrefix + index.toString(16).padStart(4, '0');
+    const id = match ?? idPrefix + index.toString(16).padStart(4, '0');
     note(id, change);
     return id;
   });
 }
 
-// The tenant is kept from the planner. During a first import the statistics say that it has no
-// contacts, and Postgres would read all of them for every page.
+// The planner is left only the indexes of addresses. During a first import the statistics say that
+// the tenant has no contacts, and it would read all of them for every page.
 async function withAddressesOf(tx: Db, tenantId: string, changes: Prepared[]): Promise<Known[]> {
   const anyOf = (addresses: (string | null | undefined)[]) =>
     sql`any(string_to_array(${addresses.filter(Boolean).join('\n')}, e'\n'))`;
+  await tx.execute(sql`set local enable_seqscan = off`);
   const { rows } = await tx.execute<{ found: [string, string | null, string | null][] | null }>(sql`
     select json_agg(json_build_array(id, email, phone)) as found from (
       select * from contacts where email = ${anyOf(changes.map(({ email }) => email))}

@@ -32,7 +32,7 @@ export function countSegment(db: Db, segment: Segment): Promise<number> {
 }
 
 /** The segment as an audience: each contact's own fields and tags, and the attributes that are asked for. */
-export function readSegment({ db, cursors }: Platform, segment: Segment, attributes: string[]): Table {
+export function readSegment({ db, spare }: Platform, segment: Segment, attributes: string[]): Table {
   const columns = [...new Set([...ownFields.keys(), 'tags', ...attributes])];
   const cells = columns.map((name) => (name === 'tags' ? sql`array_to_string(tags, ', ')` : fieldSql(name).text));
   const query = db
@@ -42,7 +42,7 @@ export function readSegment({ db, cursors }: Platform, segment: Segment, attribu
 
   async function* pages(): AsyncGenerator<FileRow[]> {
     let line = 1;
-    for await (const rows of readCursor<string[]>(cursors, query.toSQL()))
+    for await (const rows of readCursor<string[]>(spare.pool, query.toSQL()))
       yield rows.map((values) =>
         lengthOf(values) > MAX_ROW_LENGTH ? [++line, values.slice(0, ownFields.size), TOO_LONG] : [++line, values],
       );

@@ -61,18 +61,21 @@ export async function upsertContacts(
     )
   ).values();
   const byId = new Map<string, Prepared>();
+  const repeated = new Map<string, Prepared[]>();
   let kept = 0;
   const results = given.map((change) => {
     if (typeof change === 'string') return { cause: change };
     const id = ids.next().value;
     if (!id) return { cause: 'several contacts have its address; give it the id of one' };
     const earlier = byId.get(id);
-    byId.set(id, earlier ? together(earlier, change) : change);
+    if (!earlier) byId.set(id, change);
+    else if (!repeated.get(id)?.push(change)) repeated.set(id, [earlier, change]);
     kept++;
     return id;
   });
   if (kept === 0) return { created: 0, updated: 0, results };
 
+  for (const [id, changes] of repeated) byId.set(id, together(changes));
   const lines = Array.from(byId, ([id, { line }]) => `${line}\t${id}`);
   const half = beside ? lines.splice(0, lines.length >> 1) : [];
   const writes = [write(tx, tenantId, lines), beside ? write(beside, tenantId, half) : 0] as const;

@@ -1,13 +1,16 @@
+import { and, eq } from 'drizzle-orm';
 import { DateTime } from 'luxon';
+import { anyOf, type Db } from '../../infra/clients/postgres.ts';
+import { contacts } from '../../schema/db/people.ts';
 import type { ContactChange } from '../../schema/operations/contacts.ts';
 import type { ImportOptions } from '../../schema/operations/imports.ts';
 import { type Channel, channels, type SuppressionReason } from '../../schema/words.ts';
-import { isRecord, problemInJson } from '../access/bodies.ts';
-import { addressColumn, addressReader, channelOf } from '../audiences/addresses.ts';
+import { isRecord, parseJson, problemInJson } from '../access/bodies.ts';
+import { addressColumn, addressesAnywhere, addressReader, channelOf } from '../audiences/addresses.ts';
 import type { FileRow } from '../audiences/csv.ts';
 import { unescapeFormula } from '../audiences/csv-output.ts';
 import { type Prepared, prepareChange } from '../contacts/changes.ts';
-import { upsertContacts } from '../contacts/upsert.ts';
+import { type Upserted, upsertContacts } from '../contacts/upsert.ts';
 import { isDate, TAG_SEPARATOR } from '../contacts/values.ts';
 import { type Consent, recordConsents } from '../suppressions/consents.ts';
 import { type Importer, REJECTION_COLUMNS } from './importer.ts';
@@ -34,7 +37,7 @@ interface Read {
   change: Prepared | string;
   consents?: Partial<Record<Channel, Consent>>;
   /** Also of a row that is rejected: nobody gets mail because their row has a typo. */
-  barred?: Entry[];
+  barred?: { reason: SuppressionReason; addresses: string[]; id?: string };
 }
 
 export const contactImporter: Importer<Read> = {
@@ -54,14 +57,36 @@ export const contactImporter: Importer<Read> = {
         .map(({ consents }) => consents?.[channel] as Consent);
       if (given.length > 0) await recordConsents(tx, { tenantId, channel }, `import ${id}`, given);
     }
-    await suppressEntries(
-      tx,
-      tenantId,
-      rows.flatMap(({ barred }) => barred ?? []),
-    );
+    await suppressEntries(tx, tenantId, await barredEntries(tx, tenantId, rows, results));
     return { ...counts, causes };
   },
 };
+
+/** A status holds for the addresses in its row, and for those that the contact has already. */
+async function barredEntries(tx: Db, tenantId: string, rows: Read[], results: Upserted['results']): Promise<Entry[]> {
+  const barred = rows.flatMap((row, at) =>
+    row.barred ? { ...row.barred, id: typeof results[at] === 'string' ? results[at] : row.barred.id } : [],
+  );
+  if (barred.length === 0) return [];
+  const found = await tx
+    .select()
+    .from(contacts)
+    .where(
+      and(
+        eq(contacts.tenantId, tenantId),
+        anyOf(
+          contacts.id,
+          barred.flatMap(({ id }) => id ?? []),
+        ),
+      ),
+    );
+  const stored = new Map<unknown, string[]>(
+    found.map(({ id, email, phone }) => [id, [email ?? [], phone ?? []].flat()]),
+  );
+  return barred.flatMap(({ reason, addresses, id }) =>
+    [...addresses, ...(stored.get(id) ?? [])].map((address) => ({ address, reason, channel: channelOf(address) })),
+  );
+}
 
 /** Returns a function that reads a row. An empty cell changes nothing. */
 export function rowReader(columns: string[], { country, dates }: ImportOptions): (row: FileRow) => Read {
@@ -140,19 +165,21 @@ export function rowReader(columns: string[], { country, dates }: ImportOptions):
 
   return (row) => {
     const read = parseOrReject(row);
-    const reason = statusAt >= 0 && STATUSES.get(row[1][statusAt]?.toLowerCase() ?? '');
-    if (reason) read.barred = addressesOf(row[1]).map((address) => ({ address, reason, channel: channelOf(address) }));
+    const [, values, shifted] = row;
+    const statuses = statusAt < 0 ? [] : shifted ? values : [values[statusAt] ?? ''];
+    const reason = statuses.map((cell) => STATUSES.get(cell.toLowerCase())).find(Boolean);
+    if (reason)
+      read.barred = {
+        reason,
+        id: values[at.id],
+        addresses: shifted ? addressesAnywhere(values, country) : addressesOf(values),
+      };
     return read;
   };
 }
 
 function readAttributes(cell: string): Record<string, unknown> {
-  let attributes: unknown;
-  try {
-    attributes = JSON.parse(cell) ?? {};
-  } catch {
-    // The parser's message would quote the row, which is kept only where an erasure finds it.
-  }
+  const attributes = cell === 'null' ? {} : parseJson(cell);
   const problem = isRecord(attributes) ? problemInJson(attributes) : 'is not a JSON object';
   if (problem) throw new Rejection(`attributes: it ${problem}`);
   return attributes as Record<string, unknown>;

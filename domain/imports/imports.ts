@@ -44,6 +44,14 @@ export async function beginImport(
   return present(row);
 }
 
+/** Opt-outs don't wait for contacts. */
+export async function hasEarlierImport(db: Db, id: string): Promise<boolean> {
+  const { rowCount } = await db.execute(sql`
+    select from imports this join imports earlier using (tenant_id, kind)
+    where this.id = ${id} and earlier.closed_at is null and earlier.created_at < this.created_at`);
+  return Boolean(rowCount);
+}
+
 /** Goes on from the watermark. */
 export async function runImport(platform: Platform, id: string, beat: () => void): Promise<void> {
   const { db } = platform;
@@ -64,7 +72,7 @@ export async function runImport(platform: Platform, id: string, beat: () => void
   if (job.rows >= ANALYSE_FROM_ROWS) await db.execute(sql`analyze (skip_locked) ${sql.identifier(job.kind)}`);
 }
 
-async function importRows({ db, store }: Platform, job: ImportRow, beat: () => void): Promise<void> {
+async function importRows({ db, spare, store }: Platform, job: ImportRow, beat: () => void): Promise<void> {
   const file = await getFile(db, job.tenantId, job.fileId);
   const importer = importers[job.kind];
   const read = await importer.reader(job, file.columns, db);
@@ -83,9 +91,13 @@ async function importRows({ db, store }: Platform, job: ImportRow, beat: () => v
     const full = step;
     step = stepFrom(to);
     await writing;
-    writing = db.transaction(async (tx) =>
-      commitStep(tx, job.id, { ...full, to }, await importer.write(tx, job, full.rows, db)),
-    );
+    writing = db.transaction(async (tx) => {
+      const { rowCount } = await tx.execute(
+        sql`select from imports where id = ${job.id} and watermark = ${full.from} for no key update`,
+      );
+      if (!rowCount) throw new Error('Another attempt has taken over this import.');
+      await commitStep(tx, job.id, { ...full, to }, await importer.write(tx, job, full.rows, spare.db));
+    });
     writing.catch(() => {});
   }
   await writing;
@@ -94,16 +106,15 @@ async function importRows({ db, store }: Platform, job: ImportRow, beat: () => v
 async function commitStep(
   tx: Db,
   importId: string,
-  { from, to, lines }: { from: number; to: number; lines: number[] },
+  { to, lines }: { to: number; lines: number[] },
   { created, updated, causes }: Written,
 ): Promise<void> {
-  const rejected = lines.flatMap((line, at) => (causes[at] ? [{ line, cause: causes[at] }] : []));
-  const { rowCount } = await tx.execute(sql`
+  const rejected = lines.flatMap((line, at) => (causes[at] ? [{ line, cause: causes[at].toWellFormed() }] : []));
+  await tx.execute(sql`
     update imports
     set watermark = ${to}, done = done + ${lines.length},
       created = created + ${created}, updated = updated + ${updated}, rejected = rejected + ${rejected.length}
-    where id = ${importId} and watermark = ${from}`);
-  if (!rowCount) throw new Error('Another attempt has taken over this import.');
+    where id = ${importId}`);
   if (rejected.length === 0) return;
   await tx.execute(sql`
     insert into rejected_rows select ${importId}, * from json_to_recordset(${JSON.stringify(rejected)}) as r(line int, cause text)`);
@@ -133,10 +144,12 @@ export async function listImports(
 export async function exportRejected(call: Call, id: string): Promise<AsyncIterable<Uint8Array>> {
   const { fileId, rejected } = await ownImport(call, id);
   const file = await getFile(call.db, call.member.tenantId, fileId);
-  const kept = [...file.columns.keys()].filter((at) => !REJECTION_COLUMNS.includes(file.columns[at] as string));
+  // Surplus values stay at the end of their row, so a row that isn't mended is rejected again.
+  const own = (cells: string[]): string[] =>
+    cells.filter((_, at) => !REJECTION_COLUMNS.includes(file.columns[at] as string));
 
   async function* lines(): AsyncGenerator<Uint8Array> {
-    yield toCsv([[...kept.map((at) => file.columns[at]), ...REJECTION_COLUMNS]]);
+    yield toCsv([[...REJECTION_COLUMNS, ...own(file.columns)]]);
     for await (const { rows } of rejected > 0 ? readPages(call.store, file, 0) : []) {
       const found = await call.reports
         .select()
@@ -144,7 +157,7 @@ export async function exportRejected(call: Call, id: string): Promise<AsyncItera
         .where(and(eq(rejectedRows.importId, id), sql`line between ${rows[0]?.[0]} and ${rows.at(-1)?.[0]}`));
       const causes = new Map(found.map(({ line, cause }) => [line, cause]));
       const some = rows.filter(([line]) => causes.has(line));
-      yield toCsv(some.map(([line, values]) => [...kept.map((at) => values[at]), line, causes.get(line)]));
+      yield toCsv(some.map(([line, values]) => [line, causes.get(line), ...own(values)]));
     }
   }
   return lines();

@@ -1,6 +1,6 @@
 import type { Db } from '../../infra/clients/postgres.ts';
 import { type Channel, channels, suppressionReasons } from '../../schema/words.ts';
-import { addressColumn, channelOf } from '../audiences/addresses.ts';
+import { addressColumn, addressesAnywhere, channelOf } from '../audiences/addresses.ts';
 import { unescapeFormula } from '../audiences/csv-output.ts';
 import { latestVersions } from '../configuration/definitions.ts';
 import { type Extent, normaliseSuppressed, problemOfExtent, suppress } from '../suppressions/suppressions.ts';
@@ -43,6 +43,12 @@ export const suppressionImporter: Importer<Read> = {
 
     // A row that is partly wrong is rejected, and what can be read of it is suppressed all the same.
     return ([, values, problem]) => {
+      if (problem) {
+        const entries = addressesAnywhere(values, options.country).map(
+          (address): Entry => ({ address, channel: channelOf(address), reason: 'opted-out' }),
+        );
+        return { entries, cause: problem };
+      }
       const cell = (name: string): string => values[columns.indexOf(name)] ?? '';
       const named = cell('channel').toLowerCase() as Channel;
       if (named && !channels.includes(named))
@@ -57,11 +63,13 @@ export const suppressionImporter: Importer<Read> = {
       // Other tools put the reader's own words in this column.
       const typedReason = cell('reason').toLowerCase();
       const reason = suppressionReasons.find((known) => known === typedReason) ?? 'opted-out';
-      const extent = { reason, brand: cell('brand'), topic: cell('topic') };
-      const wrongExtent = problemOfExtent(extent, topics);
-      if (wrongExtent) return { entries: [], cause: problem ?? wrongExtent };
+      // In another tool's list, a brand says where the person came from, and doesn't narrow their opt-out.
+      const narrowed =
+        places.length > 0 ? { reason } : { reason, brand: unescapeFormula(cell('brand')), topic: cell('topic') };
+      const wrongExtent = problemOfExtent(narrowed, topics);
+      const extent = wrongExtent ? { reason } : narrowed;
 
-      const result: Read = { entries: [], cause: problem };
+      const result: Read = { entries: [], cause: wrongExtent && `${wrongExtent}, so it holds for all` };
       for (const { channel, typed } of given) {
         const address = typed && normaliseSuppressed(channel, unescapeFormula(typed), options.country);
         if (typeof address === 'object')

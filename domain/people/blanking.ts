@@ -1,60 +1,16 @@
 // Blanks erased people's rows. An object is written again at its old length, so that every offset
-// into it still holds. A task's shards and details wait until it has closed; its opt-out check protects the person meanwhile.
-import { and, eq, isNotNull, isNull, sql } from 'drizzle-orm';
+// into it still holds.
+import { and, eq, sql } from 'drizzle-orm';
 import { anyOf } from '../../infra/clients/postgres.ts';
 import { MissingObject, readObject } from '../../infra/clients/store.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { batches, messageDetails } from '../../schema/db/ledger.ts';
 import { deadLetters } from '../../schema/db/operations.ts';
-import { erasedLines, erasures, type Person } from '../../schema/db/people.ts';
-import { parts, tasks } from '../../schema/db/tasks.ts';
-import { addressHash, channelOf } from '../audiences/addresses.ts';
+import { parts } from '../../schema/db/tasks.ts';
+import { addressHash } from '../audiences/addresses.ts';
 import { readLines, type StoredFile } from '../audiences/files.ts';
-import { forgetAddress } from '../policy/counters.ts';
-import { hideSuppressions } from '../suppressions/suppressions.ts';
-import { filesOf, searchFile } from './file-search.ts';
 
 const BLANK_DETAILS = { address: '', addressHash: 0, detail: null, providerId: null };
-/** A file's time is taken a moment before it can be seen. */
-const OVERLAP_MS = 60_000;
-
-/** Does what can be done now for each of the tenant's open erasures. The sweep asks again while one stays open. */
-export async function advanceErasures(platform: Platform, tenantId: string, beat: () => void): Promise<void> {
-  const { db } = platform;
-  for (const { id, person: stored, searchedAt } of await db
-    .select()
-    .from(erasures)
-    .where(and(eq(erasures.tenantId, tenantId), isNull(erasures.closedAt)))) {
-    const person = stored as Person;
-    const startedAt = new Date();
-    // An audience that is being made may have read the person already.
-    const making = await db.$count(
-      tasks,
-      and(eq(tasks.tenantId, tenantId), sql`coalesce(resume_state, state) = 'awaiting-audience'`),
-    );
-    for (const file of await filesOf(db, tenantId, new Date((searchedAt?.getTime() ?? OVERLAP_MS) - OVERLAP_MS))) {
-      beat();
-      const lines = (await searchFile(platform, file, person)).map(([line]) => line);
-      if (lines.length > 0) await blankFile(platform, id, file, lines);
-    }
-    await db.update(erasures).set({ searchedAt: startedAt }).where(eq(erasures.id, id));
-
-    const closed = await db
-      .select({ taskId: erasedLines.taskId, lines: sql<number[]>`array_agg(line)` })
-      .from(erasedLines)
-      .innerJoin(tasks, eq(tasks.id, erasedLines.taskId))
-      .where(and(eq(erasedLines.erasureId, id), isNotNull(tasks.closedAt)))
-      .groupBy(erasedLines.taskId);
-    for (const { taskId, lines } of closed) {
-      await blankTask(platform, taskId, lines, beat);
-      await db.delete(erasedLines).where(and(eq(erasedLines.erasureId, id), eq(erasedLines.taskId, taskId)));
-    }
-
-    const done = making === 0 && (await db.$count(erasedLines, eq(erasedLines.erasureId, id))) === 0;
-    await blankAddresses(platform, tenantId, person.addresses, done);
-    if (done) await db.update(erasures).set({ closedAt: new Date(), person: null }).where(eq(erasures.id, id));
-  }
-}
 
 /** Takes a JSON array of rows that start with their line. Gives nothing if none of the lines is among them. */
 function blanked(json: Buffer, lines: number[], blank: (line: number) => unknown): Buffer | undefined {
@@ -67,7 +23,12 @@ function blanked(json: Buffer, lines: number[], blank: (line: number) => unknown
   return result;
 }
 
-async function blankFile({ db, store }: Platform, erasureId: string, file: StoredFile, lines: number[]): Promise<void> {
+export async function blankFile(
+  { db, store }: Platform,
+  erasureId: string,
+  file: StoredFile,
+  lines: number[],
+): Promise<void> {
   const noteTasks = () =>
     db.execute(sql`
       insert into erased_lines
@@ -83,7 +44,12 @@ async function blankFile({ db, store }: Platform, erasureId: string, file: Store
   await noteTasks();
 }
 
-async function blankTask({ db, store }: Platform, taskId: string, lines: number[], beat: () => void): Promise<void> {
+export async function blankTask(
+  { db, store }: Platform,
+  taskId: string,
+  lines: number[],
+  beat: () => void,
+): Promise<void> {
   // A closed task has no more use for its parts.
   for (const { key } of await db.select({ key: parts.key }).from(parts).where(eq(parts.taskId, taskId)))
     await store.remove(key);
@@ -112,12 +78,8 @@ async function blankTask({ db, store }: Platform, taskId: string, lines: number[
   }
 }
 
-async function blankAddresses(
-  { db, redis }: Platform,
-  tenantId: string,
-  addresses: string[],
-  last: boolean,
-): Promise<void> {
+/** For messages whose task has lost its rows. */
+export async function blankMessages({ db }: Platform, tenantId: string, addresses: string[]): Promise<void> {
   await db
     .update(messageDetails)
     .set(BLANK_DETAILS)
@@ -129,8 +91,4 @@ async function blankAddresses(
       ),
     );
   await db.delete(deadLetters).where(and(eq(deadLetters.tenantId, tenantId), anyOf(deadLetters.address, addresses)));
-  for (const address of last ? addresses : []) {
-    await forgetAddress(redis, tenantId, address);
-    await hideSuppressions(db, { tenantId, channel: channelOf(address) }, address);
-  }
 }

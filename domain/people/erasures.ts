@@ -1,15 +1,15 @@
 // Erasing takes effect at once where it matters: the contact goes, and the addresses are opted out
 // under their fingerprints. A workflow then blanks the person's rows in files and messages.
 import { desc, eq } from 'drizzle-orm';
-import { one } from '../../infra/clients/postgres.ts';
-import { erasures } from '../../schema/db/people.ts';
+import { type Db, one } from '../../infra/clients/postgres.ts';
+import { erasures, type Person } from '../../schema/db/people.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
 import { channelOf } from '../audiences/addresses.ts';
 import { deleteContacts } from '../contacts/contacts.ts';
 import { deleteConsents } from '../suppressions/consents.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
-import { hideSuppressions, suppress } from '../suppressions/suppressions.ts';
+import { suppress } from '../suppressions/suppressions.ts';
 import { findPerson } from './person.ts';
 
 function present({ id, createdAt, closedAt }: typeof erasures.$inferSelect): Output<'erasures.list'>[number] {
@@ -22,16 +22,19 @@ export async function erasePerson(call: Call, typed: string): Promise<Output<'pe
     member: { tenantId },
   } = call;
   const { ids, addresses } = await findPerson(db, tenantId, typed);
-  await deleteContacts(call, ids);
-  for (const address of addresses) {
-    const scope = { tenantId, channel: channelOf(address) };
-    await suppress(db, scope, [fingerprint(address)], { reason: 'opted-out' });
-    await hideSuppressions(db, scope, address);
-    await deleteConsents(db, scope, [address]);
-  }
+  await takeEffect(db, tenantId, { ids, addresses });
   const erasure = await one(db.insert(erasures).values({ tenantId, person: { ids, addresses } }).returning());
   call.afterCommit(({ temporal }) => temporal.start('erasure', { tenantId }));
   return { ...present(erasure), contacts: ids.length, fingerprints: addresses.map(fingerprint) };
+}
+
+export async function takeEffect(tx: Db, tenantId: string, { ids, addresses }: Person): Promise<void> {
+  await deleteContacts(tx, tenantId, ids);
+  for (const address of addresses) {
+    const scope = { tenantId, channel: channelOf(address) };
+    await suppress(tx, scope, [fingerprint(address)], { reason: 'opted-out' });
+    await deleteConsents(tx, scope, [address]);
+  }
 }
 
 export async function listErasures(

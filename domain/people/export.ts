@@ -27,11 +27,13 @@ export async function exportPerson(call: Call, typed: string): Promise<Output<'p
 
   const fileRows: Output<'people.export'>['fileRows'] = [];
   for (const file of await filesOf(db, tenantId)) {
-    for (const [line, values] of await searchFile(call, file, person)) {
+    for (const {
+      row: [line, values],
+    } of await searchFile(call, file, person)) {
       fileRows.push({
         file: file.id,
         line,
-        values: Object.fromEntries(file.columns.map((name, at) => [name, values[at] ?? ''])),
+        values: Object.fromEntries(values.map((value, at) => [file.columns[at] ?? `surplus_${at + 1}`, value])),
       });
     }
   }

@@ -1,19 +1,23 @@
 import { and, eq, or } from 'drizzle-orm';
-import type { Db } from '../../infra/clients/postgres.ts';
+import { anyOf, type Db } from '../../infra/clients/postgres.ts';
 import { contacts, type Person } from '../../schema/db/people.ts';
 import type { Contact } from '../../schema/operations/contacts.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { channelOf, normaliseAddress } from '../audiences/addresses.ts';
 import { withAddress } from '../contacts/contacts.ts';
 
+export function findContacts(db: Db, tenantId: string, { ids, addresses }: Person): Promise<Contact[]> {
+  return db
+    .select()
+    .from(contacts)
+    .where(and(eq(contacts.tenantId, tenantId), or(anyOf(contacts.id, ids), withAddress(addresses))));
+}
+
 /** Who is meant by a contact's id or an address. Somebody who is only in files has an address and no contact. */
 export async function findPerson(db: Db, tenantId: string, typed: string): Promise<Person & { contacts: Contact[] }> {
   const normalised = normaliseAddress(channelOf(typed), typed.trim());
   const given = typeof normalised === 'string' ? [normalised] : [];
-  const found = await db
-    .select()
-    .from(contacts)
-    .where(and(eq(contacts.tenantId, tenantId), or(eq(contacts.id, typed), withAddress(given))));
+  const found = await findContacts(db, tenantId, { ids: [typed], addresses: given });
   if (found.length + given.length === 0) {
     throw new Refusal(
       'not-found',

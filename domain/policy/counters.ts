@@ -44,6 +44,10 @@ const PREAMBLE = `${GENERATIONS}
     for at = 1, #history, 10 do
       if string.sub(history, at + 4, at + 9) == source then return at end
     end
+  end
+  local function without_own(history)
+    local at = place_in(history)
+    return at and string.sub(history, 1, at - 1) .. string.sub(history, at + 10) or history
   end`;
 
 const count = script<number[]>(`${PREAMBLE}
@@ -67,8 +71,9 @@ const count = script<number[]>(`${PREAMBLE}
     local counts, reached = {}, nil
     for at = 1, #history, 10 do
       local time, other = struct.unpack('>I4c6', history, at)
-      if other == source then return 0 end
-      local concerned = concerns[other] or concerns_of(other)
+      -- A count that a killed turn left long ago is judged again, and takes today's time.
+      if other == source and time > request.at - 60 then return 0 end
+      local concerned = other == source and {} or concerns[other] or concerns_of(other)
       for number = 1, #limits do
         if concerned[number] and time >= limits[number].since then
           counts[number] = (counts[number] or 0) + 1
@@ -96,6 +101,7 @@ const count = script<number[]>(`${PREAMBLE}
       local history = recent[at] or ''
       local reached = (recent[at] or older[at]) and judge((older[at] or '') .. history)
       if not reached then
+        if history ~= '' then history = without_own(history) end
         changes[size + 1], changes[size + 2], size = addresses[at], history .. entry, size + 2
       elseif reached > 0 then
         barred[rows[at]] = true
@@ -118,17 +124,25 @@ const count = script<number[]>(`${PREAMBLE}
   end
   return over`);
 
+// Another row may have the same other address, so that is refunded only for a row that was counted.
 const refund = script<null>(`${PREAMBLE}
-  for _, prefix in ipairs({current, previous}) do
-    for _, groups in ipairs(redis.call('HEXISTS', prefix .. 'labels', source) == 1 and {request.own, request.others} or {}) do
-      for _, group in ipairs(groups) do
-        local key, addresses = prefix .. group[1], group[2]
-        for row, history in ipairs(redis.call('HMGET', key, unpack(addresses))) do
-          local at = place_in(history or '')
-          if at and #history == 10 then redis.call('HDEL', key, addresses[row])
-          elseif at then redis.call('HSET', key, addresses[row], string.sub(history, 1, at - 1) .. string.sub(history, at + 10)) end
+  local function take_back(prefix, groups, wanted)
+    local taken = {}
+    for _, group in ipairs(groups) do
+      local key, addresses, rows = prefix .. group[1], group[2], group[3]
+      for at, history in ipairs(redis.call('HMGET', key, unpack(addresses))) do
+        local rest = history and (not wanted or wanted[rows[at]]) and without_own(history)
+        if rest and rest ~= history then
+          taken[rows[at]] = true
+          if rest == '' then redis.call('HDEL', key, addresses[at]) else redis.call('HSET', key, addresses[at], rest) end
         end
       end
+    end
+    return taken
+  end
+  for _, prefix in ipairs({current, previous}) do
+    if redis.call('HEXISTS', prefix .. 'labels', source) == 1 then
+      take_back(prefix, request.others, take_back(prefix, request.own))
     end
   end`);
 

@@ -26,7 +26,11 @@ export async function recordConsents(
   source: string,
   given: Consent[],
 ): Promise<number> {
-  const hashed = given.map((consent) => ({ ...consent, hash: addressHash(consent.address) }));
+  const hashed = given.map((consent) => ({
+    address: consent.address,
+    givenAt: new Date(consent.givenAt),
+    hash: addressHash(consent.address),
+  }));
   const { rowCount } = await db.execute(sql`
     insert into consents (tenant_id, channel, address, address_hash, source, given_at)
     select ${tenantId}, ${channel}, address, hash, ${source}, "givenAt"
@@ -42,11 +46,14 @@ export async function deleteConsents(db: Db, scope: Scope, addresses: string[]):
   );
 }
 
-/** Those of the addresses that have a record, and perhaps others that share a hash with one. */
+/** Those of the addresses that have a record, and perhaps others that share a hash with one.
+ * Each is looked up by itself: just after an import, the planner would read the whole table for a list. */
 export async function findConsents(db: Db, { tenantId, channel }: Scope, addresses: string[]): Promise<Set<string>> {
   const { rows } = await db.execute<{ found: string | null }>(sql`
-    select string_agg(address, e'\n') as found from consents
-    where address_hash = any(${`{${addresses.map(addressHash)}}`}::int[]) and tenant_id = ${tenantId} and channel = ${channel}`);
+    select string_agg(address, e'\n') as found
+    from unnest(${`{${addresses.map(addressHash)}}`}::int[]) hash, lateral (
+      select address from consents where address_hash = hash and tenant_id = ${tenantId} and channel = ${channel} offset 0
+    ) each_by_the_index`);
   return new Set(rows[0]?.found?.split('\n'));
 }
 

@@ -15,9 +15,23 @@ import { getTask, lockTask, planOf } from './transitions.ts';
 function splitOf({ spec }: LoadedRule, channel: Channel): unknown {
   const send = spec.send.find((entry) => entry.channel === channel);
   return [
+    spec.send.length > 1,
     spec.holdout,
     spec.experiment,
     send && variantsOf(send).map(({ name, weight, when }) => [name, weight, when]),
+  ];
+}
+
+/** Whom a version may reach. Its approver saw its own audience, not the task's. */
+function reachOf({ spec, pins, library }: LoadedRule): unknown {
+  const scene = spec.scene ? library('scenes', spec.scene).spec : undefined;
+  const audiences = Object.entries(pins.versions).filter(([key]) => key.startsWith('audiences/'));
+  return [
+    spec.audience,
+    Object.fromEntries(audiences),
+    scene?.transactional ?? false,
+    spec.topic ?? scene?.topic,
+    spec.overrideCaps ?? false,
   ];
 }
 
@@ -37,6 +51,9 @@ export async function amendTask(call: Call, taskId: string): Promise<void> {
   const send = after.spec.send.find(({ channel }) => channel === task.channel);
   if (!send || after.pins.providers[task.channel] !== task.providerId)
     throw refuse(`version ${after.version} doesn't send ${task.channel} through the same provider`);
+  if (!isDeepStrictEqual(reachOf(before), reachOf(after))) {
+    throw refuse(`version ${after.version} was approved with another audience, topic, kind of scene or override`);
+  }
   if (!isDeepStrictEqual(splitOf(before, task.channel), splitOf(after, task.channel))) {
     throw refuse(`version ${after.version} splits the recipients differently`);
   }

@@ -76,4 +76,15 @@ for (const name of ['escape', 'escape_once', 'newline_to_br']) {
   });
 }
 
+// These leave markup as it was.
+for (const name of ['strip', 'lstrip', 'rstrip', 'strip_newlines']) {
+  html.registerFilter(name, function (value: unknown, ...more: unknown[]) {
+    const result = (plain.filters[name] as Filter).call(this, value, ...more);
+    return markup.get(this.context)?.has(value) ? asMarkup(this.context, result) : result;
+  });
+}
+html.registerFilter('add_query', function (url: unknown, query: unknown) {
+  return url && asMarkup(this.context, addQuery(escapeOnce.call(this, url), escapeHtml(String(query)), '&amp;'));
+});
+
 export const engines = { html, plain };

@@ -24,7 +24,7 @@ const UNSUBSCRIBE = {
   zh: '退订',
 };
 const UNSEEN = /<!--.*?(?:-->|$)|<(head|style|script|title)\b.*?(?:<\/\1>|$)/gis;
-const LINK = /<a\s(?:[^<>]*\s)?href\s*=\s*["']?\{\{ unsubscribe_url \}\}["'\s>]/i;
+const LINK = /<a\s(?:[^<>]{0,2000}\s)?href\s*=\s*["']?\{\{ unsubscribe_url \}\}["'\s>]/i;
 const ADDRESS = '{{ postal_address }}';
 const STYLE = 'margin:24px 0;font:12px/1.5 Arial,sans-serif;color:#666666;text-align:center';
 
@@ -59,7 +59,9 @@ export function withTextFooter(source: string, { postalAddress }: Footer, langua
 export function withOptOutLine(source: string, { optOutLine }: Footer): string {
   if (!optOutLine) return source;
   const line = unconditionalText(optOutLine);
-  return line && unconditionalText(source).includes(line) ? source : `${source.trimEnd()}\n${optOutLine}`;
+  const shown = unconditionalText(source).trimEnd();
+  const endsWithIt = line && shown.endsWith(line) && /(^|\s)$/.test(shown.slice(0, -line.length));
+  return endsWithIt ? source : `${source.trimEnd()}\n${optOutLine}`;
 }
 
 function label(languages: string[]): string {

@@ -9,6 +9,8 @@ import {
   UndefinedVariableError,
 } from 'liquidjs';
 import { Refusal } from '../../schema/operations/refusal.ts';
+import { lengthOf } from '../audiences/csv.ts';
+import { NumberCell, withMeanings } from './cells.ts';
 import { engines, escapeHtml } from './engines.ts';
 
 export type Placeholders = Record<string, unknown>;
@@ -46,12 +48,19 @@ export function join({ pieces }: Text): string {
 
 const BARE_NAME = /^(?!(?:true|false|nil|null|empty|blank)$)[\p{L}_][\p{L}\p{M}\p{N}_]*$/u;
 
-export function compileText(source: string, kind: keyof typeof engines): CompiledText {
+const MAX_LENGTH = 2_000_000;
+
+export function compileText(given: string, kind: keyof typeof engines): CompiledText {
   const engine = engines[kind];
+  const source = withEarlyDefaults(engine, given);
   const nodes = parse(engine, source);
   const tokens = new Tokenizer(source).readTopLevelTokens(engine.options);
   const fixed = new Set(tokens.filter(TypeGuards.isHTMLToken).map((token) => token.getContent()));
   const unassigned = engine.globalVariablesSync(nodes);
+  const structured = new Set([
+    ...engine.globalVariableSegmentsSync(nodes).flatMap(([root, inner]) => (inner === undefined ? [] : String(root))),
+    ...Array.from(source.matchAll(/\b(?:for|tablerow)\s+\w+\s+in\s+([\p{L}\p{N}_]+)/gu), (match) => match[1] as string),
+  ]);
   const required: string[] = [];
 
   const steps = nodes.map((node) => {
@@ -72,11 +81,11 @@ export function compileText(source: string, kind: keyof typeof engines): Compile
       const value = name && !(context && Object.hasOwn(context.bottom(), name)) ? placeholders[name] : undefined;
       if (text !== undefined) pieces.push(text);
       else if (typeof value === 'string') pieces.push(kind === 'html' ? escapeHtml(value) : value);
+      else if (value instanceof NumberCell) pieces.push(value.text);
       else if (name && !context && !Object.hasOwn(placeholders, name)) throw new MissingPlaceholder(name);
       else {
-        // Without a `size` of its own, Liquid would answer with the number of placeholders.
         context ??= new Context(
-          { size: undefined, ...placeholders },
+          withMeanings(placeholders, structured),
           engine.options,
           { sync: true },
           { liquid: engine },
@@ -84,9 +93,26 @@ export function compileText(source: string, kind: keyof typeof engines): Compile
         renderInto(pieces, engine, node, context);
       }
     }
+    if (lengthOf(pieces) > MAX_LENGTH) throw new Error(`it is longer than ${MAX_LENGTH} characters`);
     return { pieces, fixed };
   }
   return { render, required, used: unassigned, ownText: [...fixed] };
+}
+
+/** Liquid lets a placeholder be missing only where `default` is its first filter, and people write it last. */
+function withEarlyDefaults(engine: Liquid, source: string): string {
+  parse(engine, source);
+  const late = /^([^|'"]+)(\|(?!\s*default\b).*\|\s*default\b)/s;
+  let result = source;
+  for (const token of new Tokenizer(source).readTopLevelTokens(engine.options).reverse()) {
+    const text = TypeGuards.isOutputToken(token) ? token.getText() : '';
+    if (late.test(text))
+      result =
+        result.slice(0, token.begin) +
+        text.replace(late, '$1| default: "", allow_false: true $2') +
+        result.slice(token.end);
+  }
+  return result;
 }
 
 /** What every message shows: the text outside tags, with each bare placeholder spelt as `{{ name }}`. */
@@ -113,7 +139,7 @@ function renderInto(pieces: string[], engine: Liquid, node: Template, context: C
 }
 
 function stringify(given: unknown): string {
-  const value = toValue(given);
+  const value = given instanceof NumberCell ? given.text : toValue(given);
   return Array.isArray(value) ? value.map(stringify).join('') : String(value ?? '');
 }
 

@@ -1,3 +1,5 @@
+import { Refusal } from '../../schema/operations/refusal.ts';
+
 const LIQUID = /\{\{.*?\}\}|\{%.*?%\}/gs;
 
 /** Lower-case letters and digits pass through HTML, CSS and URLs unchanged. */
@@ -14,6 +16,11 @@ export interface Masked {
 }
 
 export function mask(source: string): Masked {
+  // Each piece that is never closed makes the pattern read to the end.
+  const unclosed = (open: string, close: string): number =>
+    source.slice(source.lastIndexOf(close) + 1).split(open).length - 1;
+  if (unclosed('{{', '}}') + unclosed('{%', '%}') > 100)
+    throw new Refusal('invalid', 'it opens Liquid that it never closes.');
   const liquid: string[] = [];
   const masked = source.replace(LIQUID, (found) => `zqliquid${liquid.push(found) - 1}qz`);
   const tagsIn = (text: string): string =>

@@ -7,6 +7,7 @@ const MAKES_MARKUP = /\b(raw|escape|escape_once|newline_to_br|capture)\b/;
 
 const toPlainText = compile({
   wordwrap: false,
+  limits: { maxDepth: 200 },
   selectors: [
     { selector: 'a', options: { hideLinkHrefIfSameAsText: true, linkBrackets: ['(', ')'] } },
     { selector: 'img', format: 'skip' },
@@ -23,7 +24,14 @@ const toPlainText = compile({
 export function derivePlainText(source: string, html: CompiledText): CompiledText {
   const { masked, liquid, unmask, keepsTags } = mask(source);
   const converted = toPlainText(masked);
-  if (keepsTags(converted) && !liquid.some((found) => MAKES_MARKUP.test(found))) {
+  // A link's address follows its text there, so a tag within a link would show or hide the wrong one.
+  const inLinks = masked
+    .split(/<a\s/i)
+    .slice(1)
+    .map((rest) => rest.split(/<\/a\s*>/i, 1))
+    .join();
+  const splitsLink = [...inLinks.matchAll(MARKER)].some((match) => liquid[Number(match[1])]?.startsWith('{%'));
+  if (keepsTags(converted) && !splitsLink && !liquid.some((found) => MAKES_MARKUP.test(found))) {
     return compileText(unmask(converted), 'plain');
   }
   const fixed = new Set<string>();

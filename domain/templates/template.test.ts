@@ -35,6 +35,14 @@ describe('languages', () => {
     [undefined, 'en'],
   ])('%s gets %s', async (language, text) => expect((await render(template, { language })).text).toBe(text));
 
+  test("a template's own language comes before the broader one", async () => {
+    const brazil = { text: 'br', language: 'pt-BR', languages: { pt: { text: 'pt' } } };
+    const texts = await Promise.all(
+      ['pt-BR', undefined, 'pt-AO'].map(async (language) => (await render(brazil, { language })).text),
+    );
+    expect(texts).toEqual(['br', 'br', 'pt']);
+  });
+
   test('a language can have only its own subject', async () => {
     expect(await render(template, { language: 'fr' })).toMatchObject({ subject: 'sujet', text: 'en' });
   });
@@ -98,6 +106,35 @@ describe('markup', () => {
     await expect(render(mjml('<mj-txet>x</mj-txet>'))).rejects.toThrow(/line 1: .*mj-txet/);
   });
 
+  test('Liquid that MJML would drop is named, and one in a title is fine', async () => {
+    await expect(render(mjml('{{ promo }}'))).rejects.toThrow('MJML would drop {{ promo }}');
+    const titled =
+      '<mjml><mj-head><mj-title>{% if x %}A{% else %}B{% endif %}</mj-title></mj-head><mj-body></mj-body></mjml>';
+    expect((await render({ mjml: titled })).html).toContain('<title>B</title>');
+  });
+
+  test('the rules of a class that Liquid chooses are kept', async () => {
+    expect(
+      (await render({ html: '<style>.vip{color:red}</style><p class="{{ tier }}">x</p>' }, { values: { tier: 'vip' } }))
+        .html,
+    ).toContain('.vip{color:red}');
+  });
+
+  test("the text part has no link of a branch that isn't taken", async () => {
+    const html =
+      '{% if vip %}<a href="https://example.com/vip">{% else %}<a href="https://example.com/all">{% endif %}Shop</a>';
+    expect((await render({ html })).text).toBe('Shop (https://example.com/all)');
+  });
+
+  test('absurd templates are refused or fail, without taking the process along', async () => {
+    await expect(render({ html: `{% raw %}${'{{'.repeat(200_000)}{% endraw %}` })).rejects.toThrow('never closes');
+    await expect(render({ text: `{% for i in (1..900) %}${'x'.repeat(400_000)}{% endfor %}` })).rejects.toThrow(
+      'longer than',
+    );
+    expect((await render({ html: '<div>'.repeat(5000) })).html.length).toBe(25_000);
+    await expect(render({ text: '{% assign unsubscribe_url = "x" %}' })).rejects.toThrow("Fanfare's to fill");
+  });
+
   test('a value adds no header', async () => {
     expect(
       (await render({ subject: '{{ x }}', text: 't' }, { values: { x: 'a\r\nBcc: b@example.com' } })).subject,
@@ -108,7 +145,13 @@ describe('markup', () => {
 describe('UTM parameters', () => {
   const utm = { source: 'a b', medium: 'email' };
   const Q = 'utm_source=a+b&utm_medium=email';
-  const values = { page: 'https://example.com/?p=1#top', path: 'x?y=1', mail: 'mailto:a@example.com' };
+  const values = {
+    page: 'https://example.com/?p=1#top',
+    query: 'https://example.com/?p=1',
+    code: 'X',
+    path: 'x?y=1',
+    mail: 'mailto:a@example.com',
+  };
 
   test.each([
     ['https://example.com', `https://example.com?${Q}`],
@@ -116,6 +159,8 @@ describe('UTM parameters', () => {
     ['https://example.com/{{ path }}', `https://example.com/x?y=1&${Q}`],
     ['{{ page }}', `https://example.com/?p=1&${Q}#top`],
     ['https://example.com/?utm_source=own', 'https://example.com/?utm_source=own'],
+    ['{{ query }}&amp;c={{ code }}', `https://example.com/?p=1&c=X&${Q}`],
+    ['{{ query }}#top', `https://example.com/?p=1&${Q}#top`],
     ['{{ mail }}', 'mailto:a@example.com'],
     ['tel:123', 'tel:123'],
     ['#top', '#top'],
@@ -126,9 +171,10 @@ describe('UTM parameters', () => {
   });
 
   test('in text, a full stop is no part of the link', async () => {
-    expect((await render({ text: 'See https://example.com/a.', utm }, { channel: 'sms' })).text).toBe(
-      `See https://example.com/a?${Q}.`,
-    );
+    expect(
+      (await render({ text: 'See https://example.com/a. 看https://example.com/b。谢谢', utm }, { channel: 'sms' }))
+        .text,
+    ).toBe(`See https://example.com/a?${Q}. 看https://example.com/b?${Q}。谢谢`);
   });
 });
 
@@ -162,11 +208,12 @@ describe('what the law asks for', () => {
 
   test('an SMS has its opt-out line once', async () => {
     const sms = async (text) => (await render({ text }, { channel: 'sms', footer: { optOutLine: 'STOP to 99' } })).text;
-    expect([await sms('Hi\n'), await sms('Hi. STOP to 99'), await sms('{% if x %}STOP to 99{% endif %}Hi')]).toEqual([
-      'Hi\nSTOP to 99',
-      'Hi. STOP to 99',
-      'Hi\nSTOP to 99',
-    ]);
+    expect([
+      await sms('NONSTOP to 99'),
+      await sms('Hi\n'),
+      await sms('Hi. STOP to 99'),
+      await sms('{% if x %}STOP to 99{% endif %}Hi'),
+    ]).toEqual(['NONSTOP to 99\nSTOP to 99', 'Hi\nSTOP to 99', 'Hi. STOP to 99', 'Hi\nSTOP to 99']);
   });
 });
 
@@ -180,4 +227,35 @@ test('variables have their types in Liquid', async () => {
   await expect(
     render({ text: 'x', variables: { to: { type: 'url' } } }, { values: { to: 'javascript:x()' } }),
   ).rejects.toMatchObject({ problem: 'is not an http or https URL' });
+});
+
+test.each([
+  ['{% if no %}A{% endif %}{% if no == "FALSE" %}B{% endif %}{% if yes == true %}C{% endif %}{{ no }}', 'BCFALSE'],
+  ['{% if big > small %}A{% endif %}{% if big == 100 %}B{% endif %}{% case big %}{% when 100 %}C{% endcase %}', 'ABC'],
+  [
+    '{{ small }} {% if true %}{{ small }}{% endif %} {{ small | plus: 1 }} {{ small | prepend: "€" }}',
+    '20.50 20.50 21.5 €20.50',
+  ],
+  ['{{ address.city }}{% for tool in tools %} {{ tool }}{% endfor %}', 'Delft go ts'],
+  ['{{ gone | capitalize | default: "there" }} {{ name | capitalize | default: "there" }}', 'there Ann'],
+])('%s gives %s', async (text, wanted) => {
+  const values = {
+    no: 'FALSE',
+    yes: 'true',
+    big: '100',
+    small: '20.50',
+    address: '{"city": "Delft"}',
+    tools: '["go", "ts"]',
+    name: 'ann',
+  };
+  const variables = { big: { type: 'number' }, small: { type: 'number' } };
+  expect((await render({ text, variables }, { values })).text).toBe(wanted);
+});
+
+test('captured text is escaped once, also after it is stripped or tagged', async () => {
+  const html =
+    '{% capture hi %} {{ name }} {% endcapture %}{% capture to %}https://example.com/?a=1&amp;b{% endcapture %}<a href="{{ to }}">{{ hi | strip }}</a>';
+  expect((await render({ html, utm: { source: 'f' } }, { values: { name: "O'Neil" } })).html).toBe(
+    '<a href="https://example.com/?a=1&amp;b&amp;utm_source=f">O&#39;Neil</a>',
+  );
 });

@@ -16,13 +16,13 @@ export interface Content {
   subject?: Text;
   html?: Text;
   text: Text;
-  /** What the HTML shows, where the text part is written apart from it. */
-  shown?: () => Text;
+  /** What the HTML shows, where that is asked for and the text part is written apart from it. */
+  shown?: Text;
 }
 
 export interface CompiledTemplate {
   /** Changes the placeholders. Throws a MissingPlaceholder, or Liquid's own error. */
-  render(placeholders: Placeholders, language?: string): Content;
+  render(placeholders: Placeholders, language?: string, shownToo?: boolean): Content;
   /** The placeholders without which some language can't be rendered. */
   required: string[];
   used: Set<string>;
@@ -54,7 +54,9 @@ export async function compileTemplate(template: InlineTemplate, setting: Setting
     Object.keys(languages ?? {}),
   );
   const byLanguage = new Map<string, Parts>();
-  for (const language of ['', ...named, ...Object.keys(template.fallbacks ?? {})].map(languageKey)) {
+  for (const language of ['', template.language ?? '', ...named, ...Object.keys(template.fallbacks ?? {})].map(
+    languageKey,
+  )) {
     if (!byLanguage.has(language)) byLanguage.set(language, await compileLanguage(template, setting, language));
   }
   const base = byLanguage.get('') as Parts;
@@ -62,7 +64,7 @@ export async function compileTemplate(template: InlineTemplate, setting: Setting
 
   const texts = [...byLanguage.values()].flatMap(({ subject, html, text }) => [subject ?? [], html ?? [], text].flat());
   return {
-    render(placeholders, language) {
+    render(placeholders, language, shownToo) {
       const { subject, html, text, shown } =
         language && byLanguage.size > 1 ? partsFor(languageKey(language.slice(0, 40))) : base;
       applyVariables(variables, placeholders);
@@ -70,7 +72,7 @@ export async function compileTemplate(template: InlineTemplate, setting: Setting
         subject: subject?.render(placeholders),
         html: html?.render(placeholders),
         text: text.render(placeholders),
-        shown: shown && (() => shown.render(placeholders)),
+        shown: shownToo ? shown?.render(placeholders) : undefined,
       };
     },
     required: [
@@ -122,9 +124,19 @@ function checkShape(template: InlineTemplate, channel: Channel): void {
 async function compileLanguage(template: InlineTemplate, setting: Setting, language: string): Promise<Parts> {
   const { footer, channel } = setting;
   const languages = fallbackChain(language, template);
-  const wordings = [...languages.flatMap((one) => firstIn([one], template.languages) ?? []), template];
+  const own = languageKey(template.language ?? '');
+  const wordings = [
+    ...languages.flatMap((one) => [firstIn([one], template.languages) ?? [], one === own ? template : []].flat()),
+    template,
+  ];
   const body = wordings.find(hasBody) as Wording;
-  const expanded = (source: string, kind: 'html' | 'plain'): string => expand(source, kind, { ...setting, languages });
+  function expanded(source: string, kind: 'html' | 'plain'): string {
+    const whole = expand(source, kind, { ...setting, languages });
+    const [, name] =
+      /\b(?:assign|capture|increment|decrement)\s+["']?(unsubscribe_url|postal_address)\b/.exec(whole) ?? [];
+    if (name) throw new Refusal('invalid', `it sets ${name}, which is Fanfare's to fill.`);
+    return whole;
+  }
 
   const plain = body.text && addUtm(expanded(body.text, 'plain'), 'plain', template.utm);
   const withFooter = channel === 'email' ? withTextFooter : withOptOutLine;

@@ -3,8 +3,9 @@ import { addQuery } from './engines.ts';
 import { MARKER, mask } from './mask.ts';
 
 const LINKS = {
-  html: /(?<before><a\s(?:[^<>]*?\s)?href\s*=\s*(?<quote>["']))(?<url>[^<>]*?)(?=\k<quote>)/gi,
-  plain: /(?<before>)(?<url>https?:\/\/[^\s<>"]*[^\s<>".,;:!?)'])/gi,
+  html: /(?<before><a\s(?:[^<>]{0,2000}?\s)?href\s*=\s*(?<quote>["']))(?<url>[^<>]{0,4000}?)(?=\k<quote>)/gi,
+  // Printable ASCII, and any letters that follow it without a space.
+  plain: /(?<before>)(?<url>https?:\/\/[!#-;=?-~\p{L}]*[#-&(*+/-9=@-~\p{L}-])/giu,
 };
 const LEFT_ALONE = /^\{%|\|\s*raw\b|\b(unsubscribe|view)_url\b/;
 
@@ -17,15 +18,17 @@ export function addUtm(source: string, kind: keyof typeof LINKS, utm: InlineTemp
   const { masked, liquid, unmask } = mask(source);
 
   function tagged(url: string): string {
-    const markers = [...url.matchAll(MARKER)].map((match) => ({ text: match[0], at: Number(match[1]) }));
-    const last = markers.at(-1);
-    if (markers.some(({ at }) => LEFT_ALONE.test(liquid[at] as string))) return url;
-    if (!/^(https?:\/\/|zqliquid)/i.test(url)) return url;
-    if (!last || !url.endsWith(last.text) || /[?#]/.test(url)) {
-      return kind === 'html' ? addQuery(url, query.replaceAll('&', '&amp;'), '&amp;') : addQuery(url, query);
-    }
+    const hidden = [...url.matchAll(MARKER)].map((match) => Number(match[1]));
+    if (!/^(https?:\/\/|zqliquid)/i.test(url) || hidden.some((at) => LEFT_ALONE.test(liquid[at] as string))) return url;
+    const ampersand = kind === 'html' ? '&amp;' : '&';
+    const written = query.replaceAll('&', ampersand);
+    const [head = ''] = url.split(/(?<!&)#/);
+    if (hidden.length === 0 || head.includes('?')) return addQuery(url, written, ampersand);
+    if (head.includes('&')) return head + ampersand + written + url.slice(head.length);
+    const last = Number(/zqliquid(\d+)qz$/.exec(head)?.[1] ?? -1);
+    if (last < 0) return addQuery(url, written, ampersand);
     // Only the value can tell whether the link has a query already.
-    liquid[last.at] = (liquid[last.at] as string).replace(/-?\}\}$/, (end) => `| add_query: "${query}" ${end}`);
+    liquid[last] = (liquid[last] as string).replace(/-?\}\}$/, (end) => `| add_query: "${query}" ${end}`);
     return url;
   }
 

@@ -1,6 +1,8 @@
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Variable } from '../../schema/operations/specs/template.ts';
+import { parseJson } from '../access/bodies.ts';
 import { isDate, readNumber } from '../contacts/values.ts';
+import { NumberCell } from './cells.ts';
 import { MissingPlaceholder, type Placeholders } from './liquid.ts';
 
 export class InvalidPlaceholder extends MissingPlaceholder {
@@ -14,23 +16,17 @@ export class InvalidPlaceholder extends MissingPlaceholder {
 
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
 
-/** Each gives nothing for a text that isn't of its type. A number stays as it was written, so 19.90 keeps its zero. */
+/** Each gives nothing for a text that isn't of its type. */
 const readers: Record<Variable['type'], { noun: string; read(text: string): unknown }> = {
   text: { noun: 'text', read: (text) => text },
-  number: { noun: 'a number such as 12.50', read: (text) => (readNumber(text) === undefined ? undefined : text) },
+  number: {
+    noun: 'a number such as 12.50',
+    read: (text) => (readNumber(text) === undefined ? undefined : new NumberCell(text)),
+  },
   date: { noun: 'a date such as 2027-07-05', read: (text) => (isDate(text) ? text : undefined) },
   url: { noun: 'an http or https URL', read: (text) => (/^https?:\/\/\S+$/i.test(text) ? text : undefined) },
   boolean: { noun: 'true or false', read: (text) => BOOLEANS.get(text.toLowerCase()) },
-  json: {
-    noun: 'JSON',
-    read(text) {
-      try {
-        return JSON.parse(text);
-      } catch {
-        return undefined;
-      }
-    },
-  },
+  json: { noun: 'JSON', read: parseJson },
 };
 
 function read(name: string, { type, maxLength = Number.POSITIVE_INFINITY }: Variable, text: string): unknown {

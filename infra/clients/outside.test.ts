@@ -34,7 +34,7 @@ test('by default loopback is refused, however it is spelt', async () => {
   const outside = connectOutside([]);
   onTestFinished(outside.close);
   for (const host of ['127.0.0.1', 'localhost', '2130706433', '0x7f.1', '[::ffff:7f00:1]']) {
-    await expect(outside.get(`http://${host}:${service.port}/`), host).rejects.toThrow('is a private address');
+    await expect(outside.get(`http://${host}:${service.port}/`, 5000), host).rejects.toThrow('is a private address');
   }
   expect(service.requests).toEqual([]);
 });
@@ -47,7 +47,7 @@ test('a name is checked again for each connection, so a change in DNS gets nowhe
   );
   onTestFinished(outside.close);
   const url = `http://shop.test:${allowed.port}/`;
-  await (await outside.get(url)).body.dump();
-  await expect(outside.get(url)).rejects.toThrow('shop.test is a private address');
+  await (await outside.get(url, 5000)).body.dump();
+  await expect(outside.get(url, 5000)).rejects.toThrow('shop.test is a private address');
   expect(allowed.requests.length).toBe(1);
 });

@@ -13,7 +13,7 @@ export type Answer = Dispatcher.ResponseData;
 
 export interface Outside {
   /** Follows redirects. */
-  get(url: string): Promise<Answer>;
+  get(url: string, timeoutMs: number): Promise<Answer>;
   /** Follows none: the body is meant for this URL alone. */
   post(url: string, request: { headers: Record<string, string>; body: string; timeoutMs: number }): Promise<Answer>;
   close(): Promise<void>;
@@ -62,10 +62,11 @@ export function connectOutside(allowedNetworks: string[], resolve: LookupFunctio
   }
 
   return {
-    async get(first) {
+    async get(first, timeoutMs) {
+      const signal = AbortSignal.timeout(Math.min(timeoutMs, 2 ** 31 - 1));
       let url = new URL(first);
       for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-        const answer = await request(url, { method: 'GET' });
+        const answer = await request(url, { method: 'GET', signal });
         const { location } = answer.headers;
         if (answer.statusCode < 300 || answer.statusCode >= 400 || !location) return answer;
         await answer.body.dump();

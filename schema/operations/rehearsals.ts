@@ -1,7 +1,7 @@
 // Trying out audiences and rules, with no effect.
 import { z } from 'zod';
 import { outcomes } from '../words.ts';
-import { name, operation, timestamp } from './operation.ts';
+import { moment, name, operation, timestamp } from './operation.ts';
 import { audience } from './specs/audience.ts';
 import { channel } from './specs/fields.ts';
 import { rendered } from './templates.ts';
@@ -48,10 +48,11 @@ export const rehearsalOperations = {
     path: '/rules/{name}/simulate',
     summary: "Take the audience of a rule's latest version through the chain, and send nothing",
     role: 'editor',
-    readOnly: true,
+    // Audited, since it shows the rule's hook the audience.
+    lengthy: true,
     input: z.strictObject({
       name,
-      at: z.iso.datetime({ offset: true }).optional().describe("as of this time, instead of the rule's next"),
+      at: moment.optional().describe("as of this time, instead of the rule's next"),
     }),
     output: z.object({ version: z.int(), at: timestamp, warnings: z.array(z.string()), channels: z.array(simulated) }),
     command: { name: 'rules simulate' },

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { suppressionReasons } from '../words.ts';
-import { name, operation, page, text, timestamp } from './operation.ts';
+import { moment, name, operation, page, text, timestamp } from './operation.ts';
 import { brand, channel } from './specs/fields.ts';
 
 const addresses = z.strictObject({
@@ -73,7 +73,7 @@ export const suppressionOperations = {
     role: 'editor',
     input: addresses.extend({
       source: text(500).describe('where and how they agreed'),
-      givenAt: z.iso.datetime({ offset: true }).optional().describe('when, if not now'),
+      givenAt: moment.optional().describe('when, if not now'),
     }),
     output: z.object({ added: z.int() }),
     audited: ['channel', 'source', 'added'],

@@ -1,3 +1,4 @@
+import { lengthOf } from '../../audiences/csv.ts';
 import type { Variant } from '../../rules/content.ts';
 import { join } from '../../templates/liquid.ts';
 import { smsSize, surelyFits } from '../../templates/sms.ts';
@@ -5,9 +6,14 @@ import type { Content } from '../../templates/template.ts';
 import { type ChainNode, type NodeVerdict, verdictsOf } from '../node.ts';
 
 function tooLong({ text }: Content, { compiled: { maxSegments } }: Variant): NodeVerdict | undefined {
-  let length = 0;
-  for (const piece of text.pieces) length += piece.length;
+  const length = lengthOf(text.pieces);
   if (surelyFits(length, maxSegments)) return undefined;
+  if (length > 160 * maxSegments)
+    return {
+      outcome: 'skipped',
+      reason: 'too-long',
+      detail: `${length} characters, and the limit is ${maxSegments} segments`,
+    };
   const { segments, encoding } = smsSize(join(text));
   if (segments <= maxSegments) return undefined;
   return {
@@ -26,7 +32,7 @@ export const compliance: ChainNode = {
     const lists = policy.wordLists(job.channel, [market]);
     return verdictsOf(messages, (message) => {
       const content = message.content as Content;
-      const texts = lists.length > 0 ? [content.subject, content.text, content.shown?.()] : [];
+      const texts = lists.length > 0 ? [content.subject, content.text, content.shown] : [];
       for (const { name, finder } of lists) {
         for (const text of texts) {
           const word = text && finder.findInRendered(text, [message.unsubscribeUrl, message.viewUrl]);

@@ -34,7 +34,7 @@ function limitsOf(cap: Spec<'caps'>, labels: Labels, pass: Pass): Explained[] {
   ];
 }
 
-/** A tally for each brand among the messages. Nearly always there is one. */
+/** A tally for each set of messages that have the same limits. Nearly always there is one. */
 function talliesOf(pass: Pass, all: Message[]): (Tally<Explained> & { messages: Message[] })[] {
   const { platform, job, policy, startedAt } = pass;
   const { tenantId, taskId, channel, rule } = job;
@@ -46,10 +46,16 @@ function talliesOf(pass: Pass, all: Message[]): (Tally<Explained> & { messages: 
     detail: `the address has had its ${max} messages for today`,
   };
 
-  const byBrand = job.columns.includes('brand')
-    ? Map.groupBy(all, ({ values }) => job.brandOf(values).toLowerCase())
-    : [[job.brandOf([]).toLowerCase(), all] as const];
-  return [...byBrand].map(([brand, messages]) => {
+  const onTrial = rule.experiment?.nodes.includes(frequencyCap.name);
+  const isExempt = ({ inExperiment }: Message): boolean => Boolean(rule.overrideCaps || (onTrial && !inExperiment));
+  const brandOf = ({ values }: Message): string => job.brandOf(values).toLowerCase();
+  const groups =
+    onTrial || job.columns.includes('brand')
+      ? Map.groupBy(all, (message) => `${isExempt(message)} ${brandOf(message)}`).values()
+      : [all];
+  return [...groups].map((messages) => {
+    const first = messages[0] as Message;
+    const brand = brandOf(first);
     const labels = { channel, brand, scene: rule.scene ?? '', campaign: rule.campaign ?? '' };
     const own = policy.caps.flatMap((cap) => limitsOf(cap, labels, pass));
     // A cap over all channels is on the person, so the message counts at their other addresses too.
@@ -59,7 +65,7 @@ function talliesOf(pass: Pass, all: Message[]): (Tally<Explained> & { messages: 
       taskId,
       labels,
       at: startedAt,
-      limits: rule.overrideCaps ? [daily] : [daily, ...own],
+      limits: isExempt(first) ? [daily] : [daily, ...own],
       messages,
       addresses: messages.map(({ address }) => address),
       others: addressesOf ? messages.map(({ values }) => addressesOf(values)) : [],
@@ -72,6 +78,8 @@ export const frequencyCap: ChainNode = {
   name: 'frequency-cap',
   optional: true,
   whenDown: 'defer',
+  // Outside an experiment, a message still counts, and the platform's cap still holds.
+  seesEverybody: true,
   async run(pass, messages) {
     const verdicts = new Map<Message, NodeVerdict>();
     for (const tally of pass.job.transactional ? [] : talliesOf(pass, messages)) {

@@ -49,6 +49,7 @@ function renderer({
   const { tenantId, taskId, versionId, channel } = job;
   const sendDate = localDate(startedAt, zone ?? job.ruleZone);
   const marketLanguage = policy.market(market)?.language ?? '';
+  const checksWords = policy.wordLists(channel, [market]).length > 0;
   const hasHeader = channel === 'email' && !job.transactional;
 
   return (message) => {
@@ -80,7 +81,7 @@ function renderer({
       placeholders.view_url = message.viewUrl;
     }
     try {
-      message.content = variant.compiled.render(placeholders, language);
+      message.content = variant.compiled.render(placeholders, language, checksWords);
       return undefined;
     } catch (error) {
       if (!(error instanceof MissingPlaceholder))
