@@ -30,9 +30,9 @@ export function addImports(program: Command): void {
           await client('imports.rejected', { id: result.id }),
           createWriteStream(rejectedFile, { mode: 0o600 }),
         );
-      const { rows, created, updated } = result;
+      const { rows, created, updated, warnings } = result;
       print(command, { ...result, rejectedFile }, () =>
-        describe({ rows, created, updated, rejected: result.rejected, rejectedFile }),
+        describe({ rows, created, updated, rejected: result.rejected, rejectedFile, warnings }),
       );
     });
   }

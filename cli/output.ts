@@ -48,6 +48,7 @@ function isRecords(value: unknown): value is Fields[] {
 /** Too much for one line or one cell. */
 function isLong(value: unknown): boolean {
   if (typeof value === 'string') return value.trim().includes('\n');
+  if (Array.isArray(value) && cell(value).length > 100) return true;
   return isRecords(value) || (typeof value === 'object' && Object.values(value ?? {}).some(isLong));
 }
 
@@ -57,9 +58,12 @@ function indent(text: string): string {
 
 function block(value: unknown): string {
   if (typeof value === 'string') return indent(value.trimEnd().split(/\r?\n/).map(printable).join('\n'));
+  if (Array.isArray(value) && !isRecords(value)) return indent(value.map(cell).join('\n'));
   if (!isRecords(value)) return indent(describe(value as object));
-  if (value.some((row) => Object.values(row).some(isLong))) return value.map(block).join('\n\n');
-  return table(value, [...new Set(value.flatMap(Object.keys))]);
+  const columns = [...new Set(value.flatMap(Object.keys))];
+  const tooWide = (row: Fields): boolean => Object.keys(row).length < columns.length && cell(row).length > 120;
+  if (value.some((row) => Object.values(row).some(isLong) || tooWide(row))) return value.map(block).join('\n\n');
+  return table(value, columns);
 }
 
 /** A line per field, a table for each list of records, and a block for each text of several lines. */

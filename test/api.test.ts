@@ -17,12 +17,12 @@ const { FANFARE_URL } = fanfare.env;
 const { query } = fanfare;
 const csv = csvOf('phone', phones(1));
 
-test('it says when it is ready', async () => {
+test.concurrent('it says when it is ready', async () => {
   const response = await fetch(`${FANFARE_URL}/readyz`);
   expect([response.status, await response.json()]).toEqual([200, { ready: true, problems: [] }]);
 });
 
-test('every route in the OpenAPI document needs a token, and a viewer can change nothing', async () => {
+test.concurrent('every route in the OpenAPI document needs a token, and a viewer can change nothing', async () => {
   const viewer = await (await fanfare.tenant()).member('viewer');
   const { paths } = await (await fetch(`${FANFARE_URL}/openapi.json`)).json();
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
@@ -43,7 +43,7 @@ test('every route in the OpenAPI document needs a token, and a viewer can change
   }
 });
 
-test('a tenant sees and controls nothing of another', async () => {
+test.concurrent('a tenant sees and controls nothing of another', async () => {
   const [owner, stranger] = [await fanfare.tenant(), await fanfare.tenant()];
   const options = { csv, provider: { url: (await startGateway()).url } };
   const { id } = await owner.deliver(options);
@@ -71,7 +71,7 @@ test('a tenant sees and controls nothing of another', async () => {
   );
 });
 
-test("tokens and providers' secrets are neither stored nor returned as they are", async () => {
+test.concurrent("tokens and providers' secrets are neither stored nor returned as they are", async () => {
   const tenant = await fanfare.tenant();
   const editor = await tenant.member('editor');
   const provider = { url: 'http://shop:hunter2@127.0.0.1:9/send', headers: { 'X-Key': 'hunter2' } };
@@ -89,7 +89,7 @@ test("tokens and providers' secrets are neither stored nor returned as they are"
   await expect(editor.api('rules.list', {})).rejects.toMatchObject({ code: 'unauthenticated' });
 });
 
-test('changes are audited, and neither the log nor a version can be altered', async () => {
+test.concurrent('changes are audited, and neither the log nor a version can be altered', async () => {
   const tenant = await fanfare.tenant();
   const [{ id }] = (await tenant.apply({ csv, provider: { url: 'http://127.0.0.1:9' } })).approvals;
   await tenant.api('approvals.reject', { id, reason: 'No' });
@@ -102,7 +102,7 @@ test('changes are audited, and neither the log nor a version can be altered', as
   await expect(query("update versions set spec = '{}'")).rejects.toThrow('append-only');
 });
 
-test.each([
+test.concurrent.each([
   [
     { template: { text: 'Hi {{ nmae }}' } },
     'rule sale: the template sale needs {{ nmae }}, but the audience sale has no column nmae',
@@ -126,7 +126,7 @@ test.each([
   expect(await tenant.api('providers.list', {})).toEqual([]);
 });
 
-test("what a rule uses can't be deleted", async () => {
+test.concurrent("what a rule uses can't be deleted", async () => {
   const tenant = await fanfare.tenant();
   await tenant.apply({ csv, provider: { url: 'http://127.0.0.1:9' } });
   await expect(tenant.api('templates.delete', { name: 'sale' })).rejects.toThrow(
@@ -134,7 +134,7 @@ test("what a rule uses can't be deleted", async () => {
   );
 });
 
-test('the typed tables agree with the migrations', async () => {
+test.concurrent('the typed tables agree with the migrations', async () => {
   const tables = [access, configuration, ledger, people, running, tasks]
     .flatMap(Object.values)
     .filter((value) => is(value, PgTable));

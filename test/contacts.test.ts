@@ -66,7 +66,7 @@ describe.concurrent('importing', () => {
       'rejected_line,rejected_because,phone,name,time_zone',
       expect.stringMatching(/^3,phone: a spreadsheet rounded it.*,4\.47912E\+11,"'=Bo",$/),
       expect.stringMatching(/^4,time zone: .*,\+31610000003,Cy,Mars\/Base$/),
-      '5,"it has no id, email or phone",,Di,',
+      '5,it has no email or phone,,Di,',
     ]);
     await tenant.importCsv(rejected.replace('4.47912E+11', '+447912345678'));
     expect(await tenant.api('contacts.list', { address: '+44 7912 345678' })).toMatchObject([
@@ -143,6 +143,21 @@ describe.concurrent('importing', () => {
       /two digits.*\n.*no date in the order mdy/,
     );
     expect((await all(tenant)).map(({ attributes }) => attributes.born)).toEqual(['1990-01-02', '1990-02-01', '1.2.3']);
+  });
+
+  test('numbers with separators and dates in words are converted when asked, and named when not', async () => {
+    const tenant = await fanfare.tenant();
+    const csv = 'id;spent;due\n1;1.234,50;5 July 2027\n2;15.000;31-Jan-2027\n3;1 234;Flat 3 or 4';
+    expect((await tenant.importCsv(csv)).warnings).toEqual([
+      expect.stringMatching(/^spent .*--decimal/),
+      expect.stringMatching(/^due .*--dates/),
+    ]);
+    expect((await tenant.importCsv(csv, { decimal: 'comma', dates: 'dmy' })).warnings).toEqual([]);
+    expect((await all(tenant)).map(({ attributes }) => attributes)).toEqual([
+      { spent: '1234.50', due: '2027-07-05' },
+      { spent: '15000', due: '2027-01-31' },
+      { spent: '1234', due: 'Flat 3 or 4' },
+    ]);
   });
 
   test('an import that is cut off goes on from its watermark, and two attempts count each row once', async () => {

@@ -216,7 +216,18 @@ rules:
       csv: `phone,name\n${phone(0)},Ann\n${phone(1)},${'李'.repeat(70)}`,
       provider: { ...options.provider, price: 0.07 },
     });
-    const { stdout } = await tenant.cli(['templates', 'preview', 'sale', '--rule', 'sale', '--row', '2', '--json']);
+    const { stdout } = await tenant.cli([
+      'templates',
+      'preview',
+      'sale',
+      '--rule',
+      'sale',
+      '--row',
+      '2',
+      '--template-version',
+      '1',
+      '--json',
+    ]);
     expect(JSON.parse(stdout)).toMatchObject({ address: phone(1), encoding: 'ucs-2', segments: 2, cost: 0.14 });
     const spec = { name: 'new', channel: 'sms', text: '{{ name }} {{ x }}' };
     await expect(tenant.api('templates.preview', { name: 'new', spec, audience: 'sale' })).rejects.toThrow(
@@ -277,9 +288,13 @@ rules:
   test('tests are few', async () => {
     const { tenant, gateway, options } = await setUp();
     await tenant.apply(options);
+    await tenant.api('suppressions.add', { channel: 'sms', addresses: phones(10).slice(5) });
+    await expect(tenant.api('templates.test', { name: 'sale', rule: 'sale', to: phones(10).slice(5) })).rejects.toThrow(
+      'Nothing was sent',
+    );
     const send = () => tenant.api('templates.test', { name: 'sale', rule: 'sale', to: phones(5) });
-    for (let count = 0; count < 20; count++) await send();
+    for (let count = 0; count < 19; count++) await send();
     await expect(send()).rejects.toMatchObject({ code: 'too-many' });
-    expect(gateway.received.map(({ text }) => text)).toEqual(Array(100).fill('[Test] Hi N0'));
+    expect(gateway.received.map(({ text }) => text)).toEqual(Array(95).fill('[Test] Hi N0'));
   });
 });

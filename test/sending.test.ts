@@ -7,7 +7,7 @@ import { refusal, startGateway, startRelay } from './support/vendors.ts';
 
 const fanfare = useFanfare({ FANFARE_DAILY_CAP: '2' });
 
-test('every row of an untidy file ends with an outcome and a reason', async () => {
+test.concurrent('every row of an untidy file ends with an outcome and a reason', async () => {
   const tenant = await fanfare.tenant();
   const gateway = await startGateway();
   await tenant.api('suppressions.add', { channel: 'sms', addresses: ['0031 6 1000 0005'] });
@@ -65,7 +65,7 @@ test('duplicates are found across shards and parts, and the first row wins', asy
   );
 });
 
-test('an email has both parts, and its one-click link opts the reader out', async () => {
+test.concurrent('an email has both parts, and its one-click link opts the reader out', async () => {
   const tenant = await fanfare.tenant();
   const relay = await startRelay();
   const options = {
@@ -102,7 +102,7 @@ test('an email has both parts, and its one-click link opts the reader out', asyn
   expect(await tenant.api('messages.find', { providerId: 'Q1' })).toEqual([found[1]]);
 });
 
-test('when 30 of 50 get a 454 at first, all 50 arrive once, after a back-off', async () => {
+test.concurrent('when 30 of 50 get a 454 at first, all 50 arrive once, after a back-off', async () => {
   const tenant = await fanfare.tenant();
   const audience = mailboxes(50);
   const refusedAt = new Map();
@@ -122,7 +122,7 @@ test('when 30 of 50 get a 454 at first, all 50 arrive once, after a back-off', a
   expect(Math.min(...waits)).toBeGreaterThanOrEqual(200);
 });
 
-test('neither 5.1.1 nor 5.7.1 is retried, and only the first is suppressed', async () => {
+test.concurrent('neither 5.1.1 nor 5.7.1 is retried, and only the first is suppressed', async () => {
   const tenant = await fanfare.tenant();
   const asked = [];
   const refusals = { 'person0@example.com': '5.1.1 No such user', 'person1@example.com': '5.7.1 Refused by policy' };
@@ -137,7 +137,7 @@ test('neither 5.1.1 nor 5.7.1 is retried, and only the first is suppressed', asy
   ]);
 });
 
-test('a message fails once its attempts are used up, and doubt is never retried', async () => {
+test.concurrent('a message fails once its attempts are used up, and doubt is never retried', async () => {
   const tenant = await fanfare.tenant();
   const replies = [
     { status: 503 },
@@ -160,7 +160,7 @@ test('a message fails once its attempts are used up, and doubt is never retried'
   expect(gateway.requests.length).toBe(8);
 });
 
-test('doubt at a provider that deduplicates is retried, and never ends as failed', async () => {
+test.concurrent('doubt at a provider that deduplicates is retried, and never ends as failed', async () => {
   const tenant = await fanfare.tenant();
   const replies = { [phone(0)]: [{ status: 500 }, {}], [phone(1)]: [{ status: 500 }, { status: 400 }] };
   const gateway = await startGateway(([{ to }]) => replies[to].shift());
@@ -185,7 +185,7 @@ test('Retry-After is honoured, and costs no attempt', async () => {
   expect(gateway.requests[1].at - gateway.requests[0].at).toBeGreaterThanOrEqual(1990);
 });
 
-test('a server that allows few connections costs no attempt and no hold', async () => {
+test.concurrent('a server that allows few connections costs no attempt and no hold', async () => {
   const tenant = await fanfare.tenant();
   const relay = await startRelay({ maxClients: 2 });
   const task = await tenant.deliver({ csv: csvOf('email', mailboxes(300)), provider: { url: relay.url } });
@@ -195,7 +195,7 @@ test('a server that allows few connections costs no attempt and no hold', async 
   expect(relay.connections).toBe(2);
 });
 
-test("an error that quotes a provider's secrets doesn't show them to the tenant", async () => {
+test.concurrent("an error that quotes a provider's secrets doesn't show them to the tenant", async () => {
   const tenant = await fanfare.tenant();
   const gateway = await startGateway((_, { url, headers }) => ({
     status: 404,
@@ -206,7 +206,7 @@ test("an error that quotes a provider's secrets doesn't show them to the tenant"
   expect((await tenant.rows(task.id))[0].detail).toBe('HTTP 404 No /send/[secret]?key=[secret] for Bearer [secret]');
 });
 
-test('a wrong password pauses the task, and mending it loses nobody', async () => {
+test.concurrent('a wrong password pauses the task, and mending it loses nobody', async () => {
   const tenant = await fanfare.tenant();
   const relay = await startRelay({
     authOptional: false,
@@ -226,7 +226,7 @@ test('a wrong password pauses the task, and mending it loses nobody', async () =
   expect((await tenant.closed(id)).counts.sent).toBe(20);
 });
 
-test('the daily cap counts what left, per tenant', async () => {
+test.concurrent('the daily cap counts what left, per tenant', async () => {
   const [tenant, other] = [await fanfare.tenant(), await fanfare.tenant()];
   const gateway = await startGateway(([{ text }]) => (text === 'refuse' ? { status: 400 } : {}));
   const send = async (who, rule, text) => {

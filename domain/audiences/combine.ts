@@ -52,12 +52,14 @@ function idKey(contactId: string): string {
 }
 
 function normaliseInPlace(values: string[], reached: Channel[], country?: string): string[] {
-  return reached.flatMap((channel, at) => {
+  const addresses: string[] = [];
+  for (const [at, channel] of reached.entries()) {
     const address = values[at] && normaliseAddress(channel, values[at], country);
-    if (!address || typeof address !== 'string') return [];
+    if (!address || typeof address !== 'string') continue;
     values[at] = address;
-    return address;
-  });
+    addresses.push(address);
+  }
+  return addresses;
 }
 
 /** Refuses what would silently fail to exclude somebody. */

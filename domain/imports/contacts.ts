@@ -11,8 +11,9 @@ import type { FileRow } from '../audiences/csv.ts';
 import { unescapeFormula } from '../audiences/csv-output.ts';
 import { type Prepared, prepareChange } from '../contacts/changes.ts';
 import { type Upserted, upsertContacts } from '../contacts/upsert.ts';
-import { isDate, TAG_SEPARATOR } from '../contacts/values.ts';
+import { TAG_SEPARATOR } from '../contacts/values.ts';
 import { type Consent, recordConsents } from '../suppressions/consents.ts';
+import { cellReader, Rejection } from './cells.ts';
 import { type Importer, REJECTION_COLUMNS } from './importer.ts';
 import { type Entry, suppressEntries } from './suppressions.ts';
 
@@ -22,15 +23,6 @@ const STATUSES = new Map<string, SuppressionReason>([
   ['blocklisted', 'blocked'],
   ['unsubscribed', 'opted-out'],
 ]);
-const TYPED_DATE = /^(\d{1,4})([/.-])(\d{1,2})\2(\d{1,4})(?:[ T](\d{1,2}:\d\d.*))?$/;
-
-class Rejection {
-  readonly cause: string;
-
-  constructor(cause: string) {
-    this.cause = cause;
-  }
-}
 
 interface Read {
   /** Or why the row is rejected. */
@@ -42,7 +34,7 @@ interface Read {
 
 export const contactImporter: Importer<Read> = {
   keyColumns: ID_COLUMNS,
-  reader: async ({ options }, columns) => rowReader(columns, options),
+  reader: async ({ options }, columns, { warn }) => rowReader(columns, options, warn),
   async write(tx, { tenantId, id }, rows, beside) {
     const { results, ...counts } = await upsertContacts(
       tx,
@@ -89,7 +81,9 @@ async function barredEntries(tx: Db, tenantId: string, rows: Read[], results: Up
 }
 
 /** Returns a function that reads a row. An empty cell changes nothing. */
-export function rowReader(columns: string[], { country, dates }: ImportOptions): (row: FileRow) => Read {
+function rowReader(columns: string[], options: ImportOptions, warn: (warning: string) => void): (row: FileRow) => Read {
+  const { country } = options;
+  const readCell = cellReader(options, warn);
   const place = (names: readonly string[]): number =>
     names.map((name) => columns.indexOf(name)).find((at) => at >= 0) ?? -1;
   const at = {
@@ -119,8 +113,7 @@ export function rowReader(columns: string[], { country, dates }: ImportOptions):
     const cell = (index: number): string | undefined => (index >= 0 && values[index]) || undefined;
     const json = cell(at.attributes);
     const attributes = json ? readAttributes(json) : {};
-    for (const [index, name] of attributePlaces)
-      if (values[index]) attributes[name] = withIsoDate(name, values[index], dates);
+    for (const [index, name] of attributePlaces) if (values[index]) attributes[name] = readCell(name, values[index]);
     const given: ContactChange = {
       id: cell(at.id),
       email: cell(at.email),
@@ -132,6 +125,8 @@ export function rowReader(columns: string[], { country, dates }: ImportOptions):
       tags: cell(at.tags)?.split(TAG_SEPARATOR),
       attributes,
     };
+    // A line of totals has what looks like an id.
+    if (!given.email && !given.phone && (at.email >= 0 || at.phone >= 0)) return { change: 'it has no email or phone' };
     const change = prepareChange(given, country);
     if (typeof change === 'string' || consentPlaces.length === 0) return { change };
 
@@ -148,7 +143,7 @@ export function rowReader(columns: string[], { country, dates }: ImportOptions):
   function readConsent(name: string, cell: string): string | undefined {
     if (/^(|no?|false|0)$/i.test(cell)) return undefined;
     if (/^(y(es)?|true|1)$/i.test(cell)) return now;
-    const text = withIsoDate(name, cell, dates).replace(' ', 'T');
+    const text = readCell(name, cell).replace(' ', 'T');
     const time = /^[12]\d{3}-/.test(text) && DateTime.fromISO(text, { zone: 'UTC' }).toISO();
     if (!time) throw new Rejection(`${name}: it is not yes, no or the date of the consent`);
     return time;
@@ -167,7 +162,9 @@ export function rowReader(columns: string[], { country, dates }: ImportOptions):
     const read = parseOrReject(row);
     const [, values, shifted] = row;
     const statuses = statusAt < 0 ? [] : shifted ? values : [values[statusAt] ?? ''];
-    const reason = statuses.map((cell) => STATUSES.get(cell.toLowerCase())).find(Boolean);
+    const reason = statuses
+      .map((cell) => STATUSES.get(cell.normalize('NFKC').toLowerCase().replace(/\.$/, '')))
+      .find(Boolean);
     if (reason)
       read.barred = {
         reason,
@@ -183,27 +180,4 @@ function readAttributes(cell: string): Record<string, unknown> {
   const problem = isRecord(attributes) ? problemInJson(attributes) : 'is not a JSON object';
   if (problem) throw new Rejection(`attributes: it ${problem}`);
   return attributes as Record<string, unknown>;
-}
-
-/** Spreadsheets write dates again in their own form, which no segment could compare. */
-function withIsoDate(name: string, cell: string, order: ImportOptions['dates']): string {
-  if (isDate(cell) || !TYPED_DATE.test(cell)) return cell;
-  const [, first = '', separator, middle = '', last = '', time] = TYPED_DATE.exec(cell) ?? [];
-  const yearFirst = first.length === 4;
-  // With dots or dashes and no long year, it may well be a version or a code.
-  if (yearFirst ? last.length > 2 : last.length !== 4 && (last.length !== 2 || separator !== '/')) return cell;
-  const [year, month, day] = yearFirst
-    ? [first, middle, last]
-    : order === 'mdy'
-      ? [last, first, middle]
-      : [last, middle, first];
-  const fits = (m: string, d: string): boolean => +m >= 1 && +m <= 12 && +d >= 1 && +d <= 31;
-  if (!fits(month, day) && (yearFirst || !fits(day, month))) return cell;
-
-  if (year.length === 2)
-    throw new Rejection(`${name}: its year has two digits; save the file with dates such as 2027-07-05`);
-  if (!yearFirst && !order)
-    throw new Rejection(`${name}: say whether day or month comes first, with --dates dmy or --dates mdy`);
-  if (!fits(month, day)) throw new Rejection(`${name}: it is no date in the order ${order}`);
-  return `${year}-${month.padStart(2, '0')}-${day.padStart(2, '0')}${time ? ` ${time}` : ''}`;
 }

@@ -18,6 +18,10 @@ export interface Written {
 export interface Importer<Read = unknown> {
   /** Beside those of addresses, the columns by which the header is known. */
   keyColumns: readonly string[];
-  reader(job: ImportRow, columns: string[], db: Db): Promise<(row: FileRow) => Read>;
+  reader(
+    job: ImportRow,
+    columns: string[],
+    aids: { db: Db; warn(warning: string): void },
+  ): Promise<(row: FileRow) => Read>;
   write(tx: Db, job: ImportRow, rows: Read[], beside: Db): Promise<Written>;
 }

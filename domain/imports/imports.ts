@@ -75,7 +75,8 @@ export async function runImport(platform: Platform, id: string, beat: () => void
 async function importRows({ db, spare, store }: Platform, job: ImportRow, beat: () => void): Promise<void> {
   const file = await getFile(db, job.tenantId, job.fileId);
   const importer = importers[job.kind];
-  const read = await importer.reader(job, file.columns, db);
+  const warnings = new Set(job.warnings);
+  const read = await importer.reader(job, file.columns, { db, warn: (warning) => warnings.add(warning) });
   const stepFrom = (from: number) => ({ from, lines: [] as number[], rows: [] as unknown[] });
   let step = stepFrom(job.watermark);
   let writing: Promise<void> = Promise.resolve();
@@ -96,7 +97,12 @@ async function importRows({ db, spare, store }: Platform, job: ImportRow, beat: 
         sql`select from imports where id = ${job.id} and watermark = ${full.from} for no key update`,
       );
       if (!rowCount) throw new Error('Another attempt has taken over this import.');
-      await commitStep(tx, job.id, { ...full, to }, await importer.write(tx, job, full.rows, spare.db));
+      await commitStep(
+        tx,
+        job.id,
+        { ...full, to, warnings: [...warnings] },
+        await importer.write(tx, job, full.rows, spare.db),
+      );
     });
     writing.catch(() => {});
   }
@@ -106,13 +112,13 @@ async function importRows({ db, spare, store }: Platform, job: ImportRow, beat: 
 async function commitStep(
   tx: Db,
   importId: string,
-  { to, lines }: { to: number; lines: number[] },
+  { to, lines, warnings }: { to: number; warnings: string[]; lines: number[] },
   { created, updated, causes }: Written,
 ): Promise<void> {
   const rejected = lines.flatMap((line, at) => (causes[at] ? [{ line, cause: causes[at].toWellFormed() }] : []));
   await tx.execute(sql`
     update imports
-    set watermark = ${to}, done = done + ${lines.length},
+    set watermark = ${to}, done = done + ${lines.length}, warnings = ${JSON.stringify(warnings)},
       created = created + ${created}, updated = updated + ${updated}, rejected = rejected + ${rejected.length}
     where id = ${importId}`);
   if (rejected.length === 0) return;

@@ -35,7 +35,7 @@ export async function suppressEntries(tx: Db, tenantId: string, entries: Entry[]
 /** Reads Fanfare's own export, or any list with a column of email addresses or phone numbers. */
 export const suppressionImporter: Importer<Read> = {
   keyColumns: ['address'],
-  async reader({ tenantId, options }, columns, db) {
+  async reader({ tenantId, options }, columns, { db }) {
     const topics = await latestVersions(db, tenantId, 'topics');
     const places = channels
       .map((channel) => ({ channel, at: addressColumn(columns, channel) }))

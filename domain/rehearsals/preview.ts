@@ -50,7 +50,7 @@ export async function renderPreview(call: Call, input: Previewing): Promise<Prev
     db,
     member: { tenantId },
   } = call;
-  const template = input.spec ?? (await templateAt(call, input.name, input.version)).spec;
+  const template = input.spec ?? (await templateAt(call, input.name, input.templateVersion)).spec;
   const { channel } = template;
   const catalogue = await readCatalogue(call);
   const { library } = catalogue;

@@ -72,6 +72,12 @@ export async function sendTest(
   } finally {
     await connection.close();
   }
+  if (results.every(({ outcome }) => outcome === 'skipped' || outcome === 'failed')) {
+    throw new Refusal(
+      'conflict',
+      `Nothing was sent. ${results.map(({ to, detail }) => `${to}: ${detail}`).join('; ')}`,
+    );
+  }
   return { results, fingerprints: addresses.map(fingerprint) };
 }
 

@@ -1,10 +1,8 @@
 // 3GPP TS 23.038 and 23.040. A segment holds 140 bytes, of which a header takes 6 when there are several.
 
-const BASIC = new Set(
-  '@£$¥èéùìòÇ\nØø\rÅåΔ_ΦΓΛΩΠΨΣΘΞÆæßÉ !"#¤%&\'()*+,-./0123456789:;<=>?¡ABCDEFGHIJKLMNOPQRSTUVWXYZÄÖÑÜ§¿abcdefghijklmnopqrstuvwxyzäöñüà',
-);
-/** Each of these takes two places. */
-const EXTENDED = new Set('\f^{}\\[~]|€');
+const GSM = /^[\n\f\r -_a-~£¥èéùìòÇØøÅåΔΦΓΛΩΠΨΣΘΞÆæßÉ¤¡ÄÖÑÜ§¿äöñüà€]*$/;
+/** What takes two places, in each encoding. */
+const WIDE = { 'gsm-7': /[\f^{}\\[~\]|€]/, 'ucs-2': /[^\0-\uFFFF]/u };
 const PLACES = { 'gsm-7': { alone: 160, joined: 153 }, 'ucs-2': { alone: 70, joined: 67 } };
 
 export interface SmsSize {
@@ -13,12 +11,13 @@ export interface SmsSize {
 }
 
 export function smsSize(text: string): SmsSize {
-  const characters = [...text];
-  const encoding = characters.every((character) => BASIC.has(character) || EXTENDED.has(character)) ? 'gsm-7' : 'ucs-2';
+  const encoding = GSM.test(text) ? 'gsm-7' : 'ucs-2';
   const { alone, joined } = PLACES[encoding];
+  if (!WIDE[encoding].test(text))
+    return { encoding, segments: text.length <= alone ? 1 : Math.ceil(text.length / joined) };
   let [total, segments, used] = [0, 1, 0];
-  for (const character of characters) {
-    const width = encoding === 'gsm-7' && EXTENDED.has(character) ? 2 : character.length;
+  for (const character of text) {
+    const width = WIDE[encoding].test(character) ? 2 : 1;
     total += width;
     used += width;
     // A character is never split between two segments.

@@ -53,6 +53,7 @@ export const imports = pgTable('imports', {
   created: integer().notNull().default(0),
   updated: integer().notNull().default(0),
   rejected: integer().notNull().default(0),
+  warnings: jsonb().$type<string[]>().notNull().default([]),
   failure: text(),
   createdAt: timeOfInsert(),
   closedAt: time(),

@@ -54,6 +54,7 @@ create table imports (
   created integer not null default 0,
   updated integer not null default 0,
   rejected integer not null default 0,
+  warnings jsonb not null default '[]',
   failure text,
   created_at timestamptz not null default now(),
   closed_at timestamptz

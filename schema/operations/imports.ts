@@ -11,6 +11,7 @@ const progress = z.object({
   created: z.int(),
   updated: z.int().describe('rows that met an existing entry, whether or not they changed it'),
   rejected: z.int(),
+  warnings: z.array(z.string()),
   failure: z.string().nullable(),
   createdAt: timestamp,
   closedAt: timestamp.nullable(),
@@ -21,6 +22,7 @@ const reading = z.strictObject({
   encoding: text(40).default('utf-8').describe('such as windows-1252, utf-16le or gbk'),
   country: country.optional().describe('of phone numbers that have no country code'),
   dates: z.enum(['dmy', 'mdy']).optional().describe('how to read a date such as 01/02/2027: dmy or mdy'),
+  decimal: z.enum(['point', 'comma']).optional().describe('store 1,234.5 (point) or 1.234,5 (comma) as a plain number'),
 });
 export type ImportOptions = Omit<z.output<typeof reading>, 'encoding'>;
 
@@ -43,7 +45,7 @@ export const importOperations = {
     ...importing,
     path: '/suppressions/imports',
     summary: 'Import opt-outs and blocks from a CSV file',
-    input: reading.omit({ dates: true }),
+    input: reading.omit({ dates: true, decimal: true }),
   }),
   'imports.list': operation({
     method: 'get',
@@ -52,7 +54,7 @@ export const importOperations = {
     role: 'viewer',
     input: z.strictObject(page),
     output: z.array(progress),
-    command: { name: 'imports list' },
+    command: { name: 'imports list', columns: ['id', 'kind', 'rows', 'done', 'rejected', 'createdAt', 'closedAt'] },
   }),
   'imports.get': operation({
     method: 'get',

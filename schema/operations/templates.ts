@@ -20,7 +20,7 @@ export type Rendered = z.output<typeof rendered>;
 
 const previewing = z.strictObject({
   name,
-  version: version.optional().describe('if not the latest'),
+  templateVersion: version.optional().describe('if not the latest'),
   spec: template.optional().describe('unsaved content to use instead'),
   rule: name.optional().describe('take the audience, sender, provider and placeholders of this rule'),
   audience: name.optional().describe('render a row of this audience'),
@@ -28,8 +28,8 @@ const previewing = z.strictObject({
   contact: text(200).optional().describe('render this contact'),
   values: placeholders.optional().describe('placeholders to add or replace, such as {name: Ann}'),
   language: language.optional().describe("instead of the row's"),
-  sender: name.optional(),
-  provider: name.optional(),
+  sender: name.optional().describe("instead of the rule's"),
+  provider: name.optional().describe("instead of the rule's"),
 });
 export type Previewing = z.output<typeof previewing>;
 const structured = ['spec', 'values'];
