@@ -131,6 +131,24 @@ test('a task pauses itself when most of its sends fail, and loses few', async ()
   expect(gateway.addresses().sort()).toEqual(phones(5000));
 });
 
+test('the daily cap counts what left, per tenant', async () => {
+  const [tenant, other] = [await fanfare.tenant(), await fanfare.tenant()];
+  const gateway = await startGateway(([{ text }]) => (text === 'refuse' ? { status: 400 } : {}));
+  const send = async (who, rule, text) => {
+    const task = await who.deliver({
+      rule,
+      csv: csvOf('phone', phones(1)),
+      provider: { url: gateway.url },
+      template: { text },
+    });
+    return outcomes(await who.rows(task.id))[0];
+  };
+  expect(await send(tenant, 'one', 'refuse')).toBe('failed rejected');
+  const atOnce = await Promise.all(['two', 'three', 'four'].map((rule) => send(tenant, rule, 'hello')));
+  expect(atOnce.sort()).toEqual(['sent', 'skipped frequency-cap', 'skipped frequency-cap']);
+  expect(await send(other, 'one', 'hello')).toBe('sent');
+});
+
 test('the cap can be bypassed without a restart, and opt-outs never', async () => {
   const { tenant, options } = await setUp(1);
   onTestFinished(() => tenant.api('nodes.release', { name: 'frequency-cap' }));
@@ -188,9 +206,12 @@ test("deleting an idle lane's topic doesn't stop the others", async () => {
 test("the author and the approver are warned where the provider's rate can't meet the send-by time", async () => {
   const { tenant, options } = await setUp(1000, undefined, { rate: 2 });
   const [{ id, warnings }] = (await tenant.apply({ ...options, sendWithin: '5m' })).approvals;
-  expect(warnings).toEqual([expect.stringContaining('can send only 600 of 1000 rows')]);
+  expect(warnings).toEqual([
+    expect.stringContaining('can send only 600 of 1000 rows'),
+    expect.stringContaining('optOutLine'),
+  ]);
   expect((await tenant.api('approvals.get', { id })).warnings).toEqual(warnings);
-  expect((await tenant.apply({ ...options, sendWithin: '9m' })).approvals[0].warnings).toEqual([]);
+  expect((await tenant.apply({ ...options, sendWithin: '9m' })).approvals[0].warnings).toEqual(warnings.slice(1));
 });
 
 test('an approval that nobody decides on expires, and applying again asks anew', async () => {

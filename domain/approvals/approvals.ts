@@ -74,11 +74,14 @@ export async function listApprovals(
 export async function showApproval(call: Call, id: string): Promise<Output<'approvals.get'>> {
   const found = await find(call, id);
   const rule = await loadRule(call.db, found.row.versionId);
-  const covers = Object.keys(rule.pins.versions).map((key) => {
-    const [kind, name] = key.split('/') as [PinnedKind, string];
-    const { version, spec } = rule.library(kind, name);
-    return { kind: kinds[kind].singular, version, ...spec };
-  });
+  const covers = Object.keys(rule.pins.versions)
+    .sort()
+    .reverse()
+    .map((key) => {
+      const [kind, name] = key.split('/') as [PinnedKind, string];
+      const { version, spec } = rule.library(kind, name);
+      return { kind: kinds[kind].singular, version, ...spec };
+    });
   const shown = { ...present(found), spec: rule.spec, covers, audienceRows: null };
   try {
     const selection = selectionOf(call, rule, nextSendTime(rule), []);

@@ -7,6 +7,7 @@ import { tenants } from '../../schema/db/access.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import { startOptions } from '../../schema/temporal/ids.ts';
 import { retentionEvery, taskQueue } from '../../temporal.config.ts';
+import { BY_HAND, ONCE } from '../rules/occurrences.ts';
 
 /** So that a backlog doesn't make one statement run into its time-out. */
 const ROWS_AT_ONCE = 50_000;
@@ -80,6 +81,7 @@ async function dropDetails({ db }: Platform, before: Date): Promise<void> {
 }
 
 function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Date): SQL[] {
+  const byHand = `${BY_HAND}%`;
   const oldTasks = sql`select id from tasks where closed_at < ${historyBefore} and purged_at is not null and shards is null`;
   const unusedVersions = sql`
     select v.id from versions v join definitions d on d.id = v.definition_id
@@ -91,17 +93,17 @@ function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Dat
     sql`delete from imports where closed_at < ${uploadsBefore}`,
     sql`delete from erasures where closed_at < ${historyBefore}`,
     sql`delete from tokens where member_id in (select id from members where removed_at is not null)`,
-    sql`delete from doubted_occurrences where created_at < ${historyBefore} and occurrence <> 'once'`,
+    sql`delete from doubted_occurrences where created_at < ${historyBefore} and occurrence <> ${ONCE}`,
     sql`with counts as (delete from task_counts where task_id in (${oldTasks})),
           transitions as (delete from task_transitions where task_id in (${oldTasks}))
         delete from tasks where id in (${oldTasks})`,
     // A rule's one occurrence, and its latest, are what keep it from being sent again.
     sql`delete from plans p
         where not exists (select from tasks where plan_id = p.id)
-          and (replaced_at is not null or occurrence like 'run-%' or (occurrence <> 'once' and exists (
+          and (replaced_at is not null or occurrence like ${byHand} or (occurrence <> ${ONCE} and exists (
             select from plans later
             where later.rule_id = p.rule_id and later.send_at > p.send_at and later.send_at < now()
-              and later.replaced_at is null and later.occurrence not like 'run-%')))`,
+              and later.replaced_at is null and later.occurrence not like ${byHand})))`,
     sql`with gone as (delete from approvals where version_id in (${unusedVersions}))
         delete from versions where id in (${unusedVersions})`,
   ];

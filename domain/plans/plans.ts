@@ -10,7 +10,7 @@ import { type Channel, hasEnded, type TaskState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { findRule } from '../rules/loading.ts';
-import { type Occurrence, occurrences } from '../rules/occurrences.ts';
+import { BY_HAND, type Occurrence, ONCE, occurrences } from '../rules/occurrences.ts';
 import { type ApprovedRule, lockRule } from '../rules/rules.ts';
 import { deleteSchedule } from '../rules/schedules.ts';
 import { wakeWorkflows } from '../tasks/control.ts';
@@ -19,7 +19,6 @@ import { derivedId } from './derived-id.ts';
 
 /** Two, so that the next plan exists even if the clocks skip one firing of the Schedule. */
 const PLANS_AHEAD = 2;
-const BY_HAND = 'run-';
 
 /** Makes sure that the rule's coming plans exist, and returns those whose workflow hasn't begun. */
 export async function ensurePlans(
@@ -141,7 +140,7 @@ export async function isSpent(db: Db, versionId: string): Promise<boolean> {
   return (
     (await db.$count(
       plans,
-      and(eq(plans.ruleId, definitionId), eq(plans.occurrence, 'once'), isNull(plans.replacedAt)),
+      and(eq(plans.ruleId, definitionId), eq(plans.occurrence, ONCE), isNull(plans.replacedAt)),
     )) > 0
   );
 }

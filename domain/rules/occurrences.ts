@@ -11,6 +11,10 @@ const AT = /^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?$/;
 const CRON_FIELD = /^([\d*,/-]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)+$/i;
 const CRON_ALIAS = /^@(yearly|annually|monthly|weekly|daily|hourly)$/;
 
+/** The name of a `now` or `at` rule's occurrence, and the start of that of a plan run by hand. */
+export const ONCE = 'once';
+export const BY_HAND = 'run-';
+
 export interface Occurrence {
   /** What makes a plan unique within its rule. */
   name: string;
@@ -37,9 +41,9 @@ export function checkSchedule(schedule: Schedule): void {
 
 /** A `now` or `at` schedule has one occurrence, whenever it is; cron has those after `after`, in order. */
 export function* occurrences(schedule: Schedule, after: Date): Generator<Occurrence> {
-  if (schedule === 'now') return yield { name: 'once', at: after };
+  if (schedule === 'now') return yield { name: ONCE, at: after };
   const { timeZone } = schedule;
-  if ('at' in schedule) return yield { name: 'once', at: inZone(wallClock(schedule.at), timeZone).toJSDate() };
+  if ('at' in schedule) return yield { name: ONCE, at: inZone(wallClock(schedule.at), timeZone).toJSDate() };
 
   const start = DateTime.fromJSDate(after, { zone: timeZone }).setZone('UTC', { keepLocalTime: true });
   const cron = parseCron(schedule.cron, start.toJSDate());

@@ -103,7 +103,7 @@ export function asMember(env, name, token) {
       const [{ id, rule, version }] = (await tenant.apply(options)).approvals;
       await api('approvals.approve', { id });
       const planned = async () => (await api('tasks.list', { rule })).findLast((task) => task.version === version);
-      return (await until('the task exists', planned)).id;
+      return (await until('the task exists', planned, 60_000, 120)).id;
     },
 
     /** Checks promise 2 at every look. */
@@ -119,7 +119,7 @@ export function asMember(env, name, token) {
           return test(task) && task;
         },
         100_000,
-        50,
+        120,
       );
     },
     closed: (id) => tenant.task(id, (task) => task.closedAt),

@@ -5,16 +5,16 @@ import { text } from 'node:stream/consumers';
 import { and, eq } from 'drizzle-orm';
 import * as fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
-import { compileCondition } from '../domain/contacts/conditions.ts';
-import { contactSubject } from '../domain/contacts/fields.ts';
-import { runImport } from '../domain/imports/imports.ts';
-import { contacts as table } from '../schema/db/people.ts';
-import { condition } from '../schema/operations/specs/condition.ts';
-import { csvOf, inSeconds, mailboxes, outcomes, phone, useFanfare } from './support/fanfare.ts';
-import { until } from './support/processes.ts';
-import { startGateway, startRelay } from './support/vendors.ts';
+import { compileCondition } from '../../domain/contacts/conditions.ts';
+import { contactSubject } from '../../domain/contacts/fields.ts';
+import { runImport } from '../../domain/imports/imports.ts';
+import { contacts as table } from '../../schema/db/people.ts';
+import { condition } from '../../schema/operations/specs/condition.ts';
+import { csvOf, inSeconds, mailboxes, outcomes, phone } from '../support/fanfare.ts';
+import { until } from '../support/processes.ts';
+import { startGateway, startRelay } from '../support/vendors.ts';
+import { fanfare } from './shared.ts';
 
-const fanfare = useFanfare();
 const dir = await mkdtemp(join(tmpdir(), 'fanfare-contacts-'));
 afterAll(() => rm(dir, { recursive: true }));
 

@@ -1,11 +1,10 @@
 import PostalMime from 'postal-mime';
 import { expect, onTestFinished, test } from 'vitest';
-import { detailsTopic } from '../schema/kafka/topics.ts';
-import { csvOf, mailboxes, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
-import { until } from './support/processes.ts';
-import { refusal, startGateway, startRelay } from './support/vendors.ts';
-
-const fanfare = useFanfare({ FANFARE_DAILY_CAP: '2' });
+import { detailsTopic } from '../../schema/kafka/topics.ts';
+import { csvOf, mailboxes, outcomes, phone, phones } from '../support/fanfare.ts';
+import { until } from '../support/processes.ts';
+import { refusal, startGateway, startRelay } from '../support/vendors.ts';
+import { fanfare } from './shared.ts';
 
 test.concurrent('every row of an untidy file ends with an outcome and a reason', async () => {
   const tenant = await fanfare.tenant();
@@ -224,24 +223,6 @@ test.concurrent('a wrong password pauses the task, and mending it loses nobody',
   expect((await tenant.apply(options('right'))).approvals).toEqual([]);
   await tenant.api('tasks.resume', { id });
   expect((await tenant.closed(id)).counts.sent).toBe(20);
-});
-
-test.concurrent('the daily cap counts what left, per tenant', async () => {
-  const [tenant, other] = [await fanfare.tenant(), await fanfare.tenant()];
-  const gateway = await startGateway(([{ text }]) => (text === 'refuse' ? { status: 400 } : {}));
-  const send = async (who, rule, text) => {
-    const task = await who.deliver({
-      rule,
-      csv: csvOf('phone', phones(1)),
-      provider: { url: gateway.url },
-      template: { text },
-    });
-    return outcomes(await who.rows(task.id))[0];
-  };
-  expect(await send(tenant, 'one', 'refuse')).toBe('failed rejected');
-  const atOnce = await Promise.all(['two', 'three', 'four'].map((rule) => send(tenant, rule, 'hello')));
-  expect(atOnce.sort()).toEqual(['sent', 'sent', 'skipped frequency-cap']);
-  expect(await send(other, 'one', 'hello')).toBe('sent');
 });
 
 test('outcomes reach the details topic with a trace header, and count once if they come again', async () => {

@@ -1,11 +1,9 @@
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, test } from 'vitest';
-import { csvOf, inSeconds, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
-import { until } from './support/processes.ts';
-import { refusal, startGateway, startRelay, startService } from './support/vendors.ts';
-
-// Of all loopback addresses, the operator allows one.
-const fanfare = useFanfare({ FANFARE_ALLOWED_NETWORKS: '127.0.0.1/32' });
+import { csvOf, inSeconds, outcomes, phone, phones } from '../support/fanfare.ts';
+import { until } from '../support/processes.ts';
+import { refusal, startGateway, startRelay, startService } from '../support/vendors.ts';
+import { fanfare } from './shared.ts';
 
 async function setUp(answer) {
   const [tenant, gateway] = [await fanfare.tenant(), await startGateway(answer)];

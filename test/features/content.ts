@@ -3,11 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import PostalMime from 'postal-mime';
 import { afterAll, describe, expect, test } from 'vitest';
-import { csvOf, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
-import { until } from './support/processes.ts';
-import { startGateway, startRelay } from './support/vendors.ts';
+import { csvOf, outcomes, phone, phones } from '../support/fanfare.ts';
+import { until } from '../support/processes.ts';
+import { startGateway, startRelay } from '../support/vendors.ts';
+import { fanfare } from './shared.ts';
 
-const fanfare = useFanfare();
 const dir = await mkdtemp(join(tmpdir(), 'fanfare-content-'));
 afterAll(() => rm(dir, { recursive: true }));
 

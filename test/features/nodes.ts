@@ -2,17 +2,16 @@ import { readFile } from 'node:fs/promises';
 import * as fc from 'fast-check';
 import PostalMime from 'postal-mime';
 import { describe, expect, test } from 'vitest';
-import { judge, nodes } from '../domain/chain/chain.ts';
-import { loadJob } from '../domain/chain/job.ts';
-import { toMessage } from '../domain/chain/node.ts';
-import { countMessages, refundMessages } from '../domain/policy/counters.ts';
-import { readPolicy } from '../domain/policy/policy.ts';
-import { roleAddresses } from '../examples/role-addresses.ts';
-import { csvOf, mailboxes, outcomes, phone, phones, useFanfare } from './support/fanfare.ts';
-import { until } from './support/processes.ts';
-import { startGateway, startRelay, startService } from './support/vendors.ts';
-
-const fanfare = useFanfare({ FANFARE_ALLOWED_NETWORKS: '127.0.0.1/32' });
+import { judge, nodes } from '../../domain/chain/chain.ts';
+import { loadJob } from '../../domain/chain/job.ts';
+import { toMessage } from '../../domain/chain/node.ts';
+import { countMessages, refundMessages } from '../../domain/policy/counters.ts';
+import { readPolicy } from '../../domain/policy/policy.ts';
+import { roleAddresses } from '../../examples/role-addresses.ts';
+import { csvOf, mailboxes, outcomes, phone, phones } from '../support/fanfare.ts';
+import { until } from '../support/processes.ts';
+import { startGateway, startRelay, startService } from '../support/vendors.ts';
+import { fanfare } from './shared.ts';
 
 /** A zone in which it is now this hour of the day. */
 function zoneAt(hour) {
@@ -492,8 +491,8 @@ describe.concurrent('simulating', () => {
 
 test('the worked example of a node is as the manual shows it, and works in the chain', async () => {
   const read = (path) => readFile(new URL(path, import.meta.url), 'utf8');
-  expect(await read('../docs/chain.md')).toContain(
-    (await read('../examples/role-addresses.ts')).replace(/^import .*\n\n?/gm, ''),
+  expect(await read('../../docs/chain.md')).toContain(
+    (await read('../../examples/role-addresses.ts')).replace(/^import .*\n\n?/gm, ''),
   );
 
   const { tenant, relay } = await setUp();

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { csvOf, inSeconds, phones, useFanfare } from './support/fanfare.ts';
-import { until } from './support/processes.ts';
-import { startGateway, startRelay } from './support/vendors.ts';
+import { csvOf, inSeconds, phones } from '../support/fanfare.ts';
+import { until } from '../support/processes.ts';
+import { startGateway, startRelay } from '../support/vendors.ts';
+import { fanfare } from './shared.ts';
 
-const fanfare = useFanfare();
 const csv = csvOf('phone', phones(1));
 const texts = (gateway) => gateway.received.map(({ text }) => text);
 
@@ -39,7 +39,7 @@ test('nobody approves their own change once the tenant has another member', asyn
   await expect(tenant.api('approvals.approve', { id })).rejects.toThrow("can't approve your own");
   expect(await approver.api('approvals.get', { id })).toMatchObject({
     audienceRows: 1,
-    templates: [{ text: 'Hi {{ name }}' }],
+    covers: [{ kind: 'template', text: 'Hi {{ name }}' }, { kind: 'audience' }],
   });
   expect(await approver.api('approvals.approve', { id })).toMatchObject({ state: 'approved', decidedBy: 'approver' });
 });
@@ -115,36 +115,6 @@ test('due five hours ago and expiring after one, it sends nothing and says so', 
   expect(gateway.received).toEqual([]);
 });
 
-test('a cron rule has a Schedule that means the same, sends on time, and keeps plans ahead', async () => {
-  const { tenant, gateway, options } = await setUp();
-  const { schedule } = fanfare.platform.temporal.client;
-  await tenant.launch({ ...options, rule: 'monthly', schedule: { cron: '0 9 1 * MON', timeZone: 'Europe/Amsterdam' } });
-  const planned = (await tenant.api('tasks.list', { rule: 'monthly' })).map(({ sendAt }) => sendAt).reverse();
-  const { info } = await schedule.getHandle(`rule/${tenant.name}/monthly`).describe();
-  expect(info.nextActionTimes.slice(0, 2).map((time) => time.toISOString())).toEqual(planned);
-  expect(info.nextActionTimes.some((time) => time.getUTCDate() === 1)).toBe(true);
-
-  const task = await tenant.deliver({ ...options, schedule: { cron: '* * * * *', timeZone: 'Asia/Tokyo' } });
-  expect([task.state, task.sendAt.slice(17), gateway.received.length]).toEqual(['completed', '00.000Z', 1]);
-  await until('a third plan exists', async () => (await tenant.api('tasks.list', { rule: 'sale' })).length === 3);
-
-  await tenant.api('configuration.apply', { configuration: {}, prune: true });
-  expect((await tenant.api('tasks.list', { rule: 'sale' })).map(({ state }) => state)).toEqual([
-    'stopped',
-    'stopped',
-    'completed',
-  ]);
-  const gone = () =>
-    schedule
-      .getHandle(`rule/${tenant.name}/sale`)
-      .describe()
-      .then(
-        () => false,
-        () => true,
-      );
-  await until('the Schedule is deleted', gone);
-});
-
 test('a rule on two channels makes a task for each, from its sender', async () => {
   const { tenant, gateway } = await setUp();
   const relay = await startRelay();
@@ -190,4 +160,35 @@ test('a rule on two channels makes a task for each, from its sender', async () =
   ]);
   expect(relay.received.map(({ from }) => from)).toEqual(['shop@example.com', 'shop@example.com']);
   expect(gateway.received).toMatchObject([{ to: '+31610000001', from: 'SHOP' }]);
+});
+
+// Last, so that the next file's tests run while it waits for a whole minute.
+test.concurrent('a cron rule has a Schedule that means the same, sends on time, and keeps plans ahead', async () => {
+  const { tenant, gateway, options } = await setUp();
+  const { schedule } = fanfare.platform.temporal.client;
+  await tenant.launch({ ...options, rule: 'monthly', schedule: { cron: '0 9 1 * MON', timeZone: 'Europe/Amsterdam' } });
+  const planned = (await tenant.api('tasks.list', { rule: 'monthly' })).map(({ sendAt }) => sendAt).reverse();
+  const { info } = await schedule.getHandle(`rule/${tenant.name}/monthly`).describe();
+  expect(info.nextActionTimes.slice(0, 2).map((time) => time.toISOString())).toEqual(planned);
+  expect(info.nextActionTimes.some((time) => time.getUTCDate() === 1)).toBe(true);
+
+  const task = await tenant.deliver({ ...options, schedule: { cron: '* * * * *', timeZone: 'Asia/Tokyo' } });
+  expect([task.state, task.sendAt.slice(17), gateway.received.length]).toEqual(['completed', '00.000Z', 1]);
+  await until('a third plan exists', async () => (await tenant.api('tasks.list', { rule: 'sale' })).length === 3);
+
+  await tenant.api('configuration.apply', { configuration: {}, prune: true });
+  expect((await tenant.api('tasks.list', { rule: 'sale' })).map(({ state }) => state)).toEqual([
+    'stopped',
+    'stopped',
+    'completed',
+  ]);
+  const gone = () =>
+    schedule
+      .getHandle(`rule/${tenant.name}/sale`)
+      .describe()
+      .then(
+        () => false,
+        () => true,
+      );
+  await until('the Schedule is deleted', gone);
 });

@@ -3,11 +3,9 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { useFanfare } from './support/fanfare.ts';
-import { until } from './support/processes.ts';
-import { startGateway } from './support/vendors.ts';
-
-const fanfare = useFanfare();
+import { until } from '../support/processes.ts';
+import { startGateway } from '../support/vendors.ts';
+import { fanfare } from './shared.ts';
 
 async function folderWith(files) {
   const dir = await mkdtemp(join(tmpdir(), 'fanfare-cli-'));

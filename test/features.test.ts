@@ -1,0 +1,9 @@
+// These need no settings of their own and each test has its tenant, so they share one `fanfare serve`.
+import './features/cli.ts';
+import './features/rules.ts';
+import './features/api.ts';
+import './features/contacts.ts';
+import './features/audiences.ts';
+import './features/content.ts';
+import './features/nodes.ts';
+import './features/sending.ts';
