@@ -10,13 +10,12 @@ import { advanceErasures } from '../domain/people/erasing.ts';
 import { ensurePlans } from '../domain/plans/plans.ts';
 import { preparePlan } from '../domain/plans/preparation.ts';
 import { sweep } from '../domain/plans/sweep.ts';
+import { IN_TEMPORAL } from '../domain/rules/schedule-pauses.ts';
 import { controlTask } from '../domain/tasks/control.ts';
 import { actIfFileIsLost } from '../domain/tasks/lost-files.ts';
 import { advanceTask } from '../domain/tasks/progress.ts';
 import type { Platform } from '../infra/platform.ts';
 import type { Control } from '../schema/words.ts';
-
-const OPERATOR = 'an operator in Temporal';
 
 /** Shows that the activity is alive, and throws once it is cancelled or its worker is stopping. */
 function beat(): void {
@@ -54,8 +53,8 @@ export function createActivities(platform: Platform) {
     advanceTask: (taskId: string) => advanceTask(platform, taskId),
     controlTask: (id: string, control: Control) =>
       db.transaction(async (tx) => {
-        const { tenantId } = await controlTask(tx, id, control, { cause: `a ${control} signal`, actor: OPERATOR });
-        await audit(tx, { tenantId, actor: OPERATOR, operation: `tasks.${control}`, detail: { id } });
+        const { tenantId } = await controlTask(tx, id, control, { cause: `a ${control} signal`, actor: IN_TEMPORAL });
+        await audit(tx, { tenantId, actor: IN_TEMPORAL, operation: `tasks.${control}`, detail: { id } });
       }),
     sweep: () => sweep(platform, beat),
     enforceRetention: () => enforceRetention(platform, beat),

@@ -22,7 +22,7 @@ export const configurationHandlers: Handlers<keyof typeof configurationOperation
     apply(call, configuration, {
       dryRun,
       // An editor's file isn't expected to name what only others may change.
-      deletes: prune ? (kind) => hasRole(call.member, kinds[kind].role) : undefined,
+      deletes: prune ? (kind) => kind !== 'tenants' && hasRole(call.member, kinds[kind].role) : undefined,
     }),
   ...(Object.fromEntries(
     kindNames.flatMap((kind) =>

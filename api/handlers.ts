@@ -1,6 +1,4 @@
-import { listAudit } from '../domain/access/audit.ts';
 import type { Call } from '../domain/access/call.ts';
-import { addMember, listMembers, removeMember } from '../domain/access/members.ts';
 import { signingSecret } from '../domain/access/signed-requests.ts';
 import { decide, listApprovals, showApproval } from '../domain/approvals/approvals.ts';
 import { readCsv } from '../domain/audiences/csv.ts';
@@ -13,6 +11,8 @@ import { findMessages } from '../domain/messages/find.ts';
 import { simulateRule } from '../domain/rehearsals/simulation.ts';
 import { storeImage } from '../domain/templates/images.ts';
 import type { CheckedInput, OperationId, Output } from '../schema/operations/index.ts';
+import { accessHandlers, type SignInId } from './access.ts';
+import { brakeHandlers } from './brakes.ts';
 import { configurationHandlers } from './configuration.ts';
 import { peopleHandlers } from './people.ts';
 import { taskHandlers } from './tasks.ts';
@@ -24,7 +24,7 @@ export type Handler<Id extends OperationId> = (
   upload: AsyncIterable<Uint8Array>,
 ) => Promise<Output<Id>>;
 
-export type Handlers<Ids extends OperationId = OperationId> = { [Id in Ids]: Handler<Id> };
+export type Handlers<Ids extends OperationId = Exclude<OperationId, SignInId>> = { [Id in Ids]: Handler<Id> };
 
 /** An answer is cut down to its operation's output, so a handler may return more. */
 export const handlers: Handlers = {
@@ -32,6 +32,8 @@ export const handlers: Handlers = {
   ...peopleHandlers,
   ...templateHandlers,
   ...taskHandlers,
+  ...brakeHandlers,
+  ...accessHandlers,
 
   'files.upload': async (call, { encoding }, upload) =>
     storeTable(call, call.member.tenantId, await readCsv(upload, encoding)),
@@ -46,14 +48,6 @@ export const handlers: Handlers = {
 
   'messages.find': findMessages,
   'messages.export': (call, { task }) => exportMessages(call, task),
-
-  'members.list': ({ db, member }) => listMembers(db, member.tenantId),
-  async 'members.add'({ db, member: { tenantId } }, { name, role }) {
-    const member = { tenantId, name, role, operator: false };
-    return { ...member, token: await addMember(db, member) };
-  },
-  'members.remove': (call, { name }) => removeMember(call, name),
-  'audit.list': listAudit,
 
   'secret.get': async (call) => ({ secret: signingSecret(call, call.member.tenantId) }),
   'deadLetters.list': listDeadLetters,

@@ -8,6 +8,7 @@ const failure = z.object({
 });
 
 export function describeRoute(id: string, operation: Operation): RouteConfig {
+  const open = operation.role === 'anyone';
   const inPath = pathFields(operation);
   const fields = Object.entries(operation.input.shape);
   const params = z.object(Object.fromEntries(fields.filter(([name]) => inPath.includes(name))));
@@ -24,9 +25,10 @@ export function describeRoute(id: string, operation: Operation): RouteConfig {
     method: operation.method,
     path: `/v1${operation.path}`,
     summary: operation.summary,
-    description: `Needs the role ${operation.role}.`,
+    description: open ? 'Needs no token.' : `Needs the role ${operation.role}.`,
+    'x-role': operation.role,
     tags: [id.split('.')[0] as string],
-    security: [{ token: [] }],
+    security: open ? [] : [{ token: [] }],
     request,
     responses: {
       200: {

@@ -1,13 +1,15 @@
+import { getConnInfo } from '@hono/node-server/conninfo';
 import type { Context } from 'hono';
 import { audit } from '../domain/access/audit.ts';
 import { readJson } from '../domain/access/bodies.ts';
 import { type Call, requireRole } from '../domain/access/call.ts';
-import { authenticate } from '../domain/access/members.ts';
+import { authenticate, requireScope } from '../domain/access/tokens.ts';
 import type { Db } from '../infra/clients/postgres.ts';
 import type { Platform } from '../infra/platform.ts';
 import { type OperationId, operations } from '../schema/operations/index.ts';
 import { hasJsonBody, type Operation, pathFields } from '../schema/operations/operation.ts';
 import { check } from '../schema/operations/refusal.ts';
+import { type SignInId, signInHandlers } from './access.ts';
 import { handlers } from './handlers.ts';
 
 const MAX_JSON_MEGABYTES = 32;
@@ -19,8 +21,10 @@ type AnyHandler = (call: Call, input: unknown, upload: AsyncIterable<Uint8Array>
 /** What every operation goes through: authentication, authorisation, validation, a transaction and the audit log. */
 export async function perform(platform: Platform, id: OperationId, context: Context): Promise<Response> {
   const operation: Operation = operations[id];
+  if (operation.role === 'anyone') return performSignIn(platform, id as SignInId, context);
   const member = await authenticate(platform.db, context.req.header('authorization')?.replace(/^Bearer +/i, '') ?? '');
   requireRole(member, operation.role, `call ${id}`);
+  requireScope(member, id);
   const fields = hasJsonBody(operation) ? await readJson(bodyOf(context), MAX_JSON_MEGABYTES) : context.req.query();
   const input = check(operation.input, { ...fields, ...context.req.param() });
 
@@ -28,10 +32,10 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
   const signals: Parameters<Call['afterCommit']>[0][] = [];
   async function act(db: Db): Promise<unknown> {
     const call: Call = { ...platform, db, member, afterCommit: (signal) => signals.push(signal) };
-    const result = await (handlers[id] as AnyHandler)(call, input, bodyOf(context));
+    const result = await (handlers[id as keyof typeof handlers] as AnyHandler)(call, input, bodyOf(context));
     const output = operation.download ? result : operation.output.parse(result);
     if (!readOnly) {
-      const known: Record<string, unknown> = { ...input, ...(output as object) };
+      const known: Record<string, unknown> = { ...(output as object), ...input };
       const kept = [...pathFields(operation), ...(operation.audited ?? [])];
       const detail = Object.fromEntries(kept.map((field) => [field, known[field]]));
       await audit(db, { tenantId: member.tenantId, actor: member.name, operation: id, detail });
@@ -50,6 +54,16 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
   if (!operation.download) return context.json(output as object);
   const headers = { 'content-type': `${operation.download}; charset=utf-8` };
   return new Response(ReadableStream.from(output as AsyncIterable<Uint8Array>), { headers });
+}
+
+async function performSignIn(platform: Platform, id: SignInId, context: Context): Promise<Response> {
+  const { input, output } = operations[id];
+  // Each proxy adds the address that it saw. What stands before theirs is the caller's own word.
+  const hops = [...(context.req.header('x-forwarded-for')?.split(',') ?? []), getConnInfo(context).remote.address];
+  const origin = (hops.at(-1 - platform.settings.FANFARE_PROXIES) ?? hops[0] ?? '').trim();
+  const result = await signInHandlers[id](platform, check(input, await readJson(bodyOf(context), 1)) as never, origin);
+  context.header('cache-control', 'no-store');
+  return context.json(output.parse(result));
 }
 
 export async function* bodyOf(context: Context): AsyncGenerator<Uint8Array> {

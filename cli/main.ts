@@ -5,6 +5,7 @@ import { addImports } from './imports.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { printError } from './output.ts';
 import { addPlainCommands } from './plain-commands.ts';
+import { addSignIn } from './sign-in.ts';
 import { addWatch } from './watch.ts';
 
 // The channel to bin/fanfare's stand-in must not keep a finished command alive.
@@ -22,6 +23,7 @@ addApply(program);
 addPlainCommands(program);
 addWatch(program);
 addImports(program);
+addSignIn(program);
 addLocalCommands(program);
 
 try {

@@ -51,6 +51,14 @@ const environment = z.object({
   FANFARE_PUBLIC_HOST: optional,
   FANFARE_PUBLIC_PORT: port.optional(),
   FANFARE_HEALTH_PORT: port.optional(),
+  FANFARE_OIDC_ISSUER: z
+    .url()
+    .regex(/^(https:|http:\/\/(127\.0\.0\.1|localhost)[:/])/, 'must be an https:// URL')
+    .optional(),
+  FANFARE_OIDC_CLIENT_ID: optional,
+  FANFARE_OIDC_CLIENT_SECRET: optional,
+  FANFARE_SESSION_LIFE: milliseconds.prefault('12h'),
+  FANFARE_PROXIES: z.coerce.number().int().min(0).default(0),
   FANFARE_ALLOWED_NETWORKS: commaSeparated
     .pipe(z.array(z.union([z.cidrv4(), z.cidrv6()], 'must be ranges such as 10.1.0.0/16')))
     .default([]),

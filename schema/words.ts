@@ -36,3 +36,5 @@ export type SuppressionReason = (typeof suppressionReasons)[number];
 
 export const importKinds = ['contacts', 'suppressions'] as const;
 export type ImportKind = (typeof importKinds)[number];
+
+export const holdScopes = ['tenant', 'provider', 'platform'] as const;

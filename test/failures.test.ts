@@ -1,6 +1,6 @@
-import { rename } from 'node:fs/promises';
+import { readFile, rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, inject, onTestFinished, test } from 'vitest';
 import { openLanes } from '../domain/lanes/lanes.ts';
 import { laneTopic } from '../schema/kafka/topics.ts';
 import { deleteTopic } from './chaos/faults.ts';
@@ -157,6 +157,49 @@ test('the cap can be bypassed without a restart, and opt-outs never', async () =
   await tenant.api('nodes.bypass', { name: 'frequency-cap' });
   expect((await tenant.deliver({ ...options, rule: 'bypassed' })).counts.sent).toBe(1);
   await expect(tenant.api('nodes.bypass', { name: 'opt-outs' })).rejects.toThrow('never bypassed');
+});
+
+test('while Temporal is frozen, the operator holds one tenant or one provider, and others go on', async () => {
+  const setting = await Promise.all([0, 1, 2].map(() => setUp(5000, undefined, { rate: 100 })));
+  const ids = await Promise.all(setting.map(({ tenant, options }) => tenant.launch(options)));
+  await until('all are sending', () => setting.every(({ gateway }) => gateway.received.length > 0));
+  const [first, second, free] = setting;
+  const targets = [
+    ['tenant', first.tenant.name],
+    ['provider', `${second.tenant.name}-sms`],
+  ];
+  const arrived = () => setting.map(({ gateway }) => gateway.received.length);
+  const passes = (count) =>
+    until(
+      'the free one has sent more',
+      (
+        (from) => () =>
+          free.gateway.received.length > from + count
+      )(free.gateway.received.length),
+    );
+
+  const pid = Number.parseInt(await readFile(join(inject('dir'), 'temporal.pid'), 'utf8'), 10);
+  process.kill(pid, 'SIGSTOP');
+  try {
+    for (const target of targets) expect((await free.tenant.cli(['holds', 'add', ...target])).exitCode).toBe(0);
+    await passes(50);
+    const held = arrived().slice(0, 2);
+    await passes(100);
+    expect(arrived().slice(0, 2)).toEqual(held);
+    expect((await first.tenant.api('tasks.get', { id: ids[0] })).warnings).toEqual([
+      expect.stringContaining('holds this tenant'),
+    ]);
+    await expect(second.tenant.api('templates.test', { name: 'sale', rule: 'sale', to: phones(1) })).rejects.toThrow(
+      'holds this provider',
+    );
+    for (const [scope, name] of targets) await free.tenant.api('holds.release', { scope, name });
+    await until('both go on', () => held.every((count, at) => arrived()[at] > count));
+  } finally {
+    process.kill(pid, 'SIGCONT');
+  }
+  await Promise.all(
+    setting.map(({ tenant }, at) => tenant.api('tasks.stop', { id: ids[at] }).then(() => tenant.closed(ids[at]))),
+  );
 });
 
 test('a held node makes messages wait, and the stall is reported with its cause', async () => {

@@ -2,6 +2,8 @@
 import './features/cli.ts';
 import './features/rules.ts';
 import './features/api.ts';
+import './features/access.ts';
+import './features/brakes.ts';
 import './features/contacts.ts';
 import './features/audiences.ts';
 import './features/content.ts';

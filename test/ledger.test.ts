@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import * as fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { setHold } from '../domain/chain/holds.ts';
 import { Lease } from '../domain/ledger/lease.ts';
 import { RowStates } from '../domain/ledger/row-states.ts';
+import { brake } from '../domain/tasks/brakes.ts';
 import { controlTask } from '../domain/tasks/control.ts';
 import { csvOf, phones, useFanfare } from './support/fanfare.ts';
 import { startServe } from './support/processes.ts';
@@ -11,7 +13,7 @@ const fanfare = useFanfare({}, { serve: false });
 const { query } = fanfare;
 const control = (action) => fanfare.platform.db.transaction((tx) => controlTask(tx, task, action, { cause: 'a test' }));
 const row = (index) => ({ index, line: index + 2, address: `a${index}` });
-let task = '';
+let [task, tenantId, tenantName] = ['', '', ''];
 
 // A real task that is `sending`, with no process but this one to touch its batches.
 beforeAll(async () => {
@@ -19,6 +21,7 @@ beforeAll(async () => {
   const tenant = await fanfare.tenant();
   task = await tenant.launch({ csv: csvOf('phone', phones(1)), provider: { url: 'http://127.0.0.1:9' } });
   await tenant.task(task, ({ state }) => state === 'sending');
+  [{ id: tenantId, name: tenantName }] = await query('select id, name from tenants where name = $1', tenant.name);
   await serve.stop();
 });
 
@@ -54,7 +57,21 @@ test('a batch has one holder at a time, and an earlier holder is fenced off', as
   await Promise.all([leases[0].release(), second.release()]);
 });
 
-test('no claim commits after a pause has returned', async () => {
+const hold = (scope, name) => (action) =>
+  fanfare.platform.db.transaction((tx) => setHold(tx, { scope, name: name?.() }, action === 'pause'));
+
+// No process but this one runs here, so none of these can depend on Temporal.
+test.each([
+  ['a pause', control],
+  [
+    'a pause of its rule',
+    (action) =>
+      fanfare.platform.db.transaction((tx) => brake(tx, { tenantId, scope: 'rule', name: 'sale' }, action, 'a test')),
+  ],
+  ['a hold of its tenant', hold('tenant', () => tenantName)],
+  ['a hold of its provider', hold('provider', () => `${tenantName}-sms`)],
+  ['a hold of the platform', hold('platform')],
+])('no claim commits after %s has returned', async (_what, control) => {
   for (let trial = 0; trial < 40; trial++) {
     const batch = await newBatch(1000);
     const lease = await batch.take();

@@ -28,6 +28,11 @@ test('with Postgres older than Temporal, nothing goes twice, doubt is named and 
 
   await tenant.api('suppressions.add', { channel: 'sms', addresses: [phone(5000), phone(5001)] });
   await tenant.api('suppressions.remove', { channel: 'sms', addresses: [phone(5001)] });
+  const joinLate = async () => {
+    await tenant.configure({ tenants: [{ name: 'late' }] });
+    return asMember(env, 'late', (await tenant.api('tenants.invite', { name: 'late', admin: 'admin' })).token);
+  };
+  await (await joinLate()).api('suppressions.add', { channel: 'sms', addresses: [phone(6000)] });
   await tenant.api('approvals.approve', { id: pending.id });
   await tenant.deliver(single('newer', 1002));
   await tenant.closed(running);
@@ -38,11 +43,12 @@ test('with Postgres older than Temporal, nothing goes twice, doubt is named and 
   const restored = { ...env, DATABASE_URL: (await newInstallation(fanfare)).DATABASE_URL };
   await execa('psql', ['--quiet', '--set=ON_ERROR_STOP=1', restored.DATABASE_URL], { input: backup });
   const recovery = await run(restored, 'recover', '--json');
-  expect(JSON.parse(recovery)).toMatchObject({ tasksInDoubt: 1, suppressionsReplayed: 1 });
+  expect(JSON.parse(recovery)).toMatchObject({ tasksInDoubt: 1, suppressionsReplayed: 2, tenantsMadeAgain: ['late'] });
   serving = await serve(restored);
 
   expect((await tenant.api('nodes.list', {})).at(-1)).toMatchObject({ name: 'send', mode: 'held' });
   expect(await tenant.api('suppressions.list', {})).toMatchObject([{ address: phone(5000) }]);
+  expect(await (await joinLate()).api('suppressions.list', {})).toMatchObject([{ address: phone(6000) }]);
   await tenant.closed(running);
   const unknown = expectAccounted(audience, await tenant.rows(running), gateway.addresses());
   expect(unknown.filter(({ reason }) => reason === 'restored').length).toBeGreaterThan(100);

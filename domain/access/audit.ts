@@ -4,6 +4,9 @@ import { auditLog } from '../../schema/db/access.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from './call.ts';
 
+/** The actor in a tenant's log, where the operator is none of its members. */
+export const OPERATOR = 'the platform operator';
+
 export async function audit(db: Db, entry: typeof auditLog.$inferInsert): Promise<void> {
   await db.insert(auditLog).values(entry);
 }

@@ -1,13 +1,16 @@
 import type { Platform } from '../../infra/platform.ts';
+import type { tokens } from '../../schema/db/access.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { type Role, roles } from '../../schema/words.ts';
 
+/** A member, with the rights that their token leaves them. */
 export interface Member {
   id: string;
   tenantId: string;
   name: string;
   role: Role;
   operator: boolean;
+  token: Pick<typeof tokens.$inferSelect, 'id' | 'role' | 'scopes' | 'session'>;
 }
 
 /** The platform as one member's request sees it. Where the request changes something, `db` is its transaction. */

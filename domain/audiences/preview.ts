@@ -6,6 +6,7 @@ import { latestVersions } from '../configuration/definitions.ts';
 import { latestLibrary } from '../configuration/library.ts';
 import { segmentWarnings } from '../contacts/segments.ts';
 import { checkZone } from '../policy/zones.ts';
+import { readGrants, requireGrantedTags } from '../tenants/grants.ts';
 import { checkCountry } from './check.ts';
 import { type Audience, audiencesIn, openAudience, quickCount, type Selection, segmentOf } from './selection.ts';
 import { withLastAnswer } from './service.ts';
@@ -26,6 +27,7 @@ export async function previewAudience(
   if (name && !saved) throw new Refusal('not-found', `There is no audience named ${name}.`);
   const audience: Audience = { name: '(unsaved)', ...saved, ...given };
   checkAudienceFields(audience);
+  requireGrantedTags(await readGrants(call.db, tenantId), audience.segment);
 
   const library = await latestLibrary(call.db, tenantId);
   const tests = audiencesIn(audience, library).flatMap(({ segment }) => (segment ? testsOf(segment) : []));

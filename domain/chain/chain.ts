@@ -5,6 +5,7 @@ import { audience } from './nodes/audience.ts';
 import { compliance } from './nodes/compliance.ts';
 import { consent } from './nodes/consent.ts';
 import { frequencyCap } from './nodes/frequency-cap.ts';
+import { grants } from './nodes/grants.ts';
 import { hook } from './nodes/hook.ts';
 import { optOuts } from './nodes/opt-outs.ts';
 import { quietHours } from './nodes/quiet-hours.ts';
@@ -16,6 +17,7 @@ const WAIT_WHILE_BLOCKED_MS = 1000;
 /** In order. */
 export const nodes: ChainNode[] = [
   audience,
+  grants,
   optOuts,
   consent,
   quietHours,
@@ -39,8 +41,8 @@ export function runningNodes(switches: Circumstances['switches']): ChainNode[] {
 
 /** Enters each verdict in the lease, and returns the messages that passed every node. */
 export async function runChain(pass: Pass, lease: Lease, messages: Message[]): Promise<Message[]> {
-  const { switches } = lease.circumstances;
-  if (steps.some(({ name }) => switches[name] === 'held')) return blocked();
+  const { switches, held } = lease.circumstances;
+  if (held) return blocked();
   try {
     return await judge(pass, runningNodes(switches), messages, (message, verdict) => {
       if ('deferUntil' in verdict) lease.rows.reopen(message.index, verdict.deferUntil);

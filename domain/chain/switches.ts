@@ -1,4 +1,4 @@
-import { eq } from 'drizzle-orm';
+import { eq, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import { nodeSwitches } from '../../schema/db/operations.ts';
 import type { NodeStatus } from '../../schema/operations/platform.ts';
@@ -24,5 +24,12 @@ export async function switchNode(db: Db, node: string, mode: NodeStatus['mode'])
       .insert(nodeSwitches)
       .values({ node, mode })
       .onConflictDoUpdate({ target: nodeSwitches.node, set: { mode } });
-  return listNodes(db);
+  const listed = await listNodes(db);
+  await waitForClaims(db);
+  return listed;
+}
+
+/** From here until the transaction ends no claim commits, and those after it see the hold. */
+export async function waitForClaims(tx: Db): Promise<void> {
+  await tx.execute(sql`select pg_advisory_xact_lock(claims_lock())`);
 }

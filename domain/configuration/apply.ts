@@ -10,7 +10,8 @@ import { announcePolicy, readPolicy } from '../policy/policy.ts';
 import { grantedAccounts, putAccount, revokeAccount } from '../providers/accounts.ts';
 import { readCatalogue } from '../rules/pins.ts';
 import { deleteRule, reviseRules } from '../rules/revisions.ts';
-import { refuseIfInUse } from '../templates/checks.ts';
+import { ruleThatUses } from '../rules/uses.ts';
+import { listTenants, putTenant } from '../tenants/tenants.ts';
 import { checkEarlierRules, checkReferences, entryChecks } from './checks.ts';
 import { addVersion, deleteDefinition, latestVersions } from './definitions.ts';
 import { about } from './place.ts';
@@ -62,10 +63,30 @@ const providers: Shelf<'providers'> = {
   remove: revokeAccount,
 };
 
+const tenants: Shelf<'tenants'> = {
+  list: listTenants,
+  async *put(call, specs) {
+    const applySenders = (within: Call, senders: Spec<'senders'>[]) =>
+      write(within, { senders }, { deletes: (kind) => kind === 'senders' });
+    for (const spec of specs) {
+      const change = await about('tenants', spec.name, () => putTenant(call, spec, applySenders));
+      if (change) yield change;
+    }
+  },
+  remove: async () => {
+    throw new Refusal(
+      'conflict',
+      "A tenant can't be deleted: its opt-outs must stay. Hold it, or take away its channels.",
+    );
+  },
+};
+
 function shelfOf<K extends Kind>(kind: K): Shelf<K> {
   // Rules are written last, by reviseRules, because a change to anything else can revise them too.
   if (kind === 'rules') return { ...versioned('rules'), put: () => [] };
-  return (kind === 'providers' ? providers : versioned(kind as VersionedKind)) as Shelf<K>;
+  return (
+    kind === 'providers' ? providers : kind === 'tenants' ? tenants : versioned(kind as VersionedKind)
+  ) as Shelf<K>;
 }
 
 export function listEntries(call: Call, kind: Kind): Promise<Entry[]> {
@@ -80,13 +101,13 @@ export async function getEntry(call: Call, kind: Kind, name: string): Promise<En
 
 export async function deleteEntry(call: Call, kind: Kind, name: string): Promise<Applied> {
   await getEntry(call, kind, name);
-  return apply(call, {}, { deletes: (other, otherName) => other === kind && otherName === name });
+  return apply(call, {}, { deletes: (other) => other === kind && name });
 }
 
 export interface ApplyOptions {
   dryRun?: boolean;
-  /** Which entries to delete, of those that the configuration doesn't name. */
-  deletes?: (kind: Kind, name: string) => boolean;
+  /** Which entries of a kind to delete, of those that the configuration doesn't name: all, none, or one by its name. */
+  deletes?: (kind: Kind) => boolean | string;
 }
 
 export async function apply(call: Call, configuration: Configuration, options: ApplyOptions = {}): Promise<Applied> {
@@ -117,8 +138,9 @@ async function write(call: Call, configuration: Configuration, { deletes }: Appl
       if (names.has(name)) throw new Refusal('invalid', `Two ${kind} are named ${name}.`);
       names.add(name);
     }
-    const unwanted = deletes
-      ? (await listEntries(call, kind)).filter(({ name }) => !names.has(name) && deletes(kind, name))
+    const doomed = deletes?.(kind);
+    const unwanted = doomed
+      ? (await listEntries(call, kind)).filter(({ name }) => !names.has(name) && (doomed === true || doomed === name))
       : [];
     if (specs.length + unwanted.length > 0) requireRole(call.member, role, `apply or delete ${kind}`);
 
@@ -137,7 +159,12 @@ async function write(call: Call, configuration: Configuration, { deletes }: Appl
   const revised = await reviseRules(call, configuration.rules ?? [], catalogue, policy);
   await checkEarlierRules(call, configuration.audiences ?? []);
   for (const { kind, name, action } of made) {
-    if (kind === 'templates' && action === 'delete') await about(kind, name, () => refuseIfInUse(call, name));
+    // A rule's latest version was checked above, when it was pinned again.
+    const rule =
+      kind === 'templates' &&
+      action === 'delete' &&
+      (await ruleThatUses(call.db, tenantId, { key: `${kind}/${name}` }));
+    if (rule) throw new Refusal('conflict', `template ${name}: an approved version of the rule ${rule} still uses it.`);
   }
   const changes = made.map((change) => ({ ...change, kind: kinds[change.kind].singular }));
   return { changes: [...changes, ...revised.changes], approvals: revised.approvals };

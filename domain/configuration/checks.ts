@@ -16,14 +16,21 @@ import { compileContent } from '../rules/content.ts';
 import { checkWords } from '../templates/checks.ts';
 import { readImage } from '../templates/images.ts';
 import { snippetsOf } from '../templates/snippets.ts';
+import { readGrants, requireGranted, requireGrantedTags } from '../tenants/grants.ts';
 import { latestVersions } from './definitions.ts';
 import { type Library, versionsUsed } from './library.ts';
 import { about } from './place.ts';
 
 /** What can be said of an entry by itself. */
 export const entryChecks: { [K in Kind]?: (spec: Spec<K>, call: Call) => unknown } = {
-  senders: checkSender,
-  markets: ({ timeZone }) => checkZone(timeZone),
+  async senders(sender, { db, member }) {
+    checkSender(sender);
+    requireGranted(await readGrants(db, member.tenantId), 'brands', sender.brand);
+  },
+  async markets({ name, timeZone }, { db, member }) {
+    checkZone(timeZone);
+    requireGranted(await readGrants(db, member.tenantId), 'markets', name);
+  },
   quietHours({ from, to, timeZone }) {
     checkZone(timeZone);
     if (minutesOf(from) === minutesOf(to)) throw new Refusal('invalid', 'from and to are the same time.');
@@ -34,6 +41,7 @@ export const entryChecks: { [K in Kind]?: (spec: Spec<K>, call: Call) => unknown
   },
   async audiences(audience, { db, member }) {
     checkAudienceFields(audience);
+    requireGrantedTags(await readGrants(db, member.tenantId), audience.segment);
     if (audience.file) await getFile(db, member.tenantId, audience.file);
   },
   images: ({ file }, call) => readImage(call, call.member.tenantId, file),

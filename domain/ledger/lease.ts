@@ -37,6 +37,8 @@ export interface Circumstances {
   versionId: string;
   policyVersion: number;
   providerVersion: number;
+  /** By the platform operator. */
+  held: boolean;
   /** By node. */
   switches: Record<string, 'bypassed' | 'held' | undefined>;
 }
@@ -58,7 +60,7 @@ const TAKE = `
     and (b.lease_until is null or greatest(b.lease_until, pg_postmaster_start_time() + $4::interval) < clock_timestamp())
   returning b.states, b.waits, b.fence, b.writes, b.due_at,
     t.state as "taskState", t.changed_at as "taskChangedAt", t.in_doubt as "inDoubt", p.version as "providerVersion",
-    t.version_id as "versionId", tenants.policy_version as "policyVersion",
+    t.version_id as "versionId", tenants.policy_version as "policyVersion", hold_on(t.tenant_id, p.id) is not null as held,
     (select coalesce(json_object_agg(node, mode), '{}') from node_switches) as switches`;
 
 const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) as result';

@@ -13,7 +13,7 @@ import { Refusal } from '../../schema/operations/refusal.ts';
 import { occurrenceOf } from '../../schema/temporal/ids.ts';
 import { endStates } from '../../schema/words.ts';
 import { searchAttributes, taskQueue } from '../../temporal.config.ts';
-import { audit } from '../access/audit.ts';
+import { audit, OPERATOR } from '../access/audit.ts';
 import { SEND } from '../chain/chain.ts';
 import { switchNode } from '../chain/switches.ts';
 import { ensurePlans } from '../plans/plans.ts';
@@ -24,7 +24,7 @@ import { prepareServers } from './set-up.ts';
 export interface Recovery {
   tasksInDoubt: number;
   suppressionsReplayed: number;
-  suppressionsOfUnknownTenants: number;
+  tenantsMadeAgain: string[];
   workflowsEnded: number;
 }
 
@@ -44,7 +44,7 @@ export async function recover(
   await Array.fromAsync(prepareServers(platform));
 
   const tasksInDoubt = postgresIsCurrent ? 0 : await doubtWhatMayHaveGone(platform);
-  const replay = postgresIsCurrent ? { added: 0, unplaced: 0 } : await replaySuppressions(platform);
+  const replay = postgresIsCurrent ? { added: 0, tenants: [] } : await replaySuppressions(platform);
   const workflowsEnded = await clearTemporal(platform);
 
   // The sweep now finds every approval and plan unattended, and starts their workflows and Schedules.
@@ -62,11 +62,11 @@ export async function recover(
   const recovery = {
     tasksInDoubt,
     suppressionsReplayed: replay.added,
-    suppressionsOfUnknownTenants: replay.unplaced,
+    tenantsMadeAgain: replay.tenants,
     workflowsEnded,
   };
   for (const { id: tenantId } of await db.select().from(tenants)) {
-    await audit(db, { tenantId, actor: 'the platform operator', operation: 'recover', detail: { postgresIsCurrent } });
+    await audit(db, { tenantId, actor: OPERATOR, operation: 'recover', detail: { postgresIsCurrent } });
   }
   return recovery;
 }

@@ -92,7 +92,7 @@ function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Dat
     sql`delete from audit_log where id in (select id from audit_log where at < ${historyBefore} limit ${ROWS_AT_ONCE})`,
     sql`delete from imports where closed_at < ${uploadsBefore}`,
     sql`delete from erasures where closed_at < ${historyBefore}`,
-    sql`delete from tokens where member_id in (select id from members where removed_at is not null)`,
+    sql`delete from tokens where expires_at < now() or member_id in (select id from members where removed_at is not null)`,
     sql`delete from doubted_occurrences where created_at < ${historyBefore} and occurrence <> ${ONCE}`,
     sql`with counts as (delete from task_counts where task_id in (${oldTasks})),
           transitions as (delete from task_transitions where task_id in (${oldTasks}))

@@ -13,6 +13,7 @@ import { findRule } from '../rules/loading.ts';
 import { BY_HAND, type Occurrence, ONCE, occurrences } from '../rules/occurrences.ts';
 import { type ApprovedRule, lockRule } from '../rules/rules.ts';
 import { deleteSchedule } from '../rules/schedules.ts';
+import { standingPause } from '../tasks/brakes.ts';
 import { wakeWorkflows } from '../tasks/control.ts';
 import { lockTasksOfPlan, SYSTEM, transition } from '../tasks/transitions.ts';
 import { derivedId } from './derived-id.ts';
@@ -100,6 +101,7 @@ async function createPlan(
   );
   const doubt = (await tx.$count(doubtedOccurrences, doubted)) > 0 ? { inDoubt: true, startedAt: new Date() } : {};
   const cause = `version ${rule.version} is approved`;
+  const pausedBy = await standingPause(tx, tenantId, rule.spec);
   for (const { channel } of rule.spec.send) {
     const send = { channel, providerId: rule.pins.providers[channel] as string, versionId: rule.id };
     const id = derivedId(planId, channel);
@@ -113,6 +115,7 @@ async function createPlan(
     await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: 'scheduled', cause, actor: SYSTEM });
     const carried = await replacedState(tx, { ruleId, occurrence }, channel);
     if (carried) await transition(tx, task, carried, { cause: `the task that it replaces was ${carried}` });
+    else if (pausedBy) await transition(tx, task, 'paused', { cause: `its ${pausedBy} is paused` }, { pausedBy });
   }
   return planId;
 }
@@ -124,13 +127,15 @@ async function replacedState(
   channel: Channel,
 ): Promise<TaskState | undefined> {
   const [replaced] = await tx
-    .select({ state: tasks.replacedState })
+    .select({ state: tasks.replacedState, pausedBy: tasks.pausedBy })
     .from(plans)
     .innerJoin(tasks, and(eq(tasks.planId, plans.id), eq(tasks.channel, channel)))
     .where(and(eq(plans.ruleId, plan.ruleId), eq(plans.occurrence, plan.occurrence), isNotNull(plans.replacedAt)))
     .orderBy(desc(plans.replacedAt))
     .limit(1);
-  return replaced?.state === 'paused' || replaced?.state === 'stopped' ? replaced.state : undefined;
+  // A pause of its rule or campaign holds by itself, for as long as it stands.
+  const ownPause = replaced?.state === 'paused' && !replaced.pausedBy;
+  return ownPause || replaced?.state === 'stopped' ? (replaced.state as TaskState) : undefined;
 }
 
 /** True of a `now` or `at` version whose rule has a plan for its one occurrence already. */

@@ -3,6 +3,7 @@ import type { Platform } from '../../infra/platform.ts';
 import { erasures, imports } from '../../schema/db/people.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
 import { expireApprovals, unenactedApprovals } from '../approvals/approvals.ts';
+import { followSchedules } from '../rules/schedule-pauses.ts';
 import { taskRefs } from '../tasks/refs.ts';
 
 /** Repeats the starts and signals that were lost between a commit and Temporal. */
@@ -24,6 +25,8 @@ export async function sweep(platform: Platform, beat: () => void): Promise<void>
     .where(isNull(erasures.closedAt))) {
     await temporal.start('erasure', ref);
   }
+
+  await followSchedules(platform, beat);
 
   // What is due is started again too, in case someone terminated its workflow.
   const unattended = and(isNull(tasks.closedAt), or(isNull(plans.begunAt), lt(plans.sendAt, new Date())));

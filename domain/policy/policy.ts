@@ -1,10 +1,11 @@
 import { eq, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
-import { tenants } from '../../schema/db/access.ts';
+import { type Grants, tenants } from '../../schema/db/access.ts';
 import type { PolicyKind, Spec } from '../../schema/operations/kinds.ts';
 import type { Channel } from '../../schema/words.ts';
 import { latestVersions } from '../configuration/definitions.ts';
 import { hasErased } from '../suppressions/lookup.ts';
+import { readGrants } from '../tenants/grants.ts';
 import { defaultQuietPeriods, type QuietPeriod } from './quiet-hours.ts';
 import { WordFinder } from './words.ts';
 
@@ -16,6 +17,7 @@ interface Scoped {
 /** What holds for all of a tenant's messages, as it is now. */
 export interface Policy {
   caps: Spec<'caps'>[];
+  grants: Grants;
   hasErased: boolean;
   market(name?: string): Spec<'markets'> | undefined;
   quietPeriods(channel: Channel, market?: string): QuietPeriod[];
@@ -44,6 +46,7 @@ export async function readPolicy(db: Db, tenantId: string): Promise<Policy> {
   const lists = (await all('blockedWords')).map(({ words, ...list }) => ({ ...list, finder: new WordFinder(words) }));
   return {
     caps: await all('caps'),
+    grants: await readGrants(db, tenantId),
     hasErased: await hasErased(db, tenantId),
     market: (name) => markets.find((market) => sameName(market.name, name)),
     quietPeriods(channel, market) {

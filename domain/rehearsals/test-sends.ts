@@ -2,28 +2,24 @@
 // marked, few, audited, and still kept from everybody who is suppressed.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { script } from '../../infra/clients/redis.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
+import { spend } from '../access/throttle.ts';
 import { normaliseOrRefuse } from '../audiences/addresses.ts';
 import { judge } from '../chain/chain.ts';
+import { holdOn } from '../chain/holds.ts';
+import { grants } from '../chain/nodes/grants.ts';
 import { optOuts } from '../chain/nodes/opt-outs.ts';
 import { createRateLimit } from '../chain/rate-limit.ts';
-import { listNodes } from '../chain/switches.ts';
 import { type Account, connectAccount } from '../providers/accounts.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
 import type { Content } from '../templates/template.ts';
 import { renderPreview } from './preview.ts';
 
 const MARK = '[Test] ';
-const MAX_AN_HOUR = 100;
+const AN_HOUR = { keyPrefix: 'tests', points: 100, duration: 3600, message: 'A tenant can send 100 tests an hour.' };
 const TOKEN_WITHIN_MS = 10_000;
-
-const countTests = script<number>(`
-  local count = redis.call('INCRBY', KEYS[1], ARGV[1])
-  redis.call('EXPIRE', KEYS[1], 3600, 'NX')
-  return count`);
 
 type Result = Output<'templates.test'>['results'][number];
 
@@ -34,18 +30,16 @@ export async function sendTest(
   const { pass, message, provider } = await renderPreview(call, input);
   if (!provider) throw new Refusal('invalid', 'Name a provider, or a rule that has one for this channel.');
   const addresses = [...new Set(to.map((typed) => normaliseOrRefuse(pass.job.channel, typed)))];
-  if ((await listNodes(call.db)).some(({ mode }) => mode === 'held'))
-    throw new Refusal('conflict', 'The platform operator holds all sending.');
-  if ((await countTests(call.redis, `tests:${call.member.tenantId}`, addresses.length)) > MAX_AN_HOUR) {
-    throw new Refusal('too-many', `A tenant can send ${MAX_AN_HOUR} tests an hour.`);
-  }
+  const held = await holdOn(call.db, call.member.tenantId, provider.id);
+  if (held) throw new Refusal('conflict', `The platform operator holds ${held}.`);
+  await spend(call.redis, AN_HOUR, call.member.tenantId, addresses.length);
 
   const results: Result[] = [];
   // Whatever the scene says, a test is not a message that its reader needs.
   const asMarketing = { ...pass, job: { ...pass.job, transactional: false } };
   const allowed = await judge(
     asMarketing,
-    [optOuts],
+    [grants, optOuts],
     addresses.map((address) => ({ ...message, address })),
     ({ address }, verdict) => {
       if ('reason' in verdict) results.push({ to: address, outcome: 'skipped', detail: verdict.reason });

@@ -9,6 +9,7 @@ import { hasContacts } from '../contacts/segments.ts';
 import type { Policy } from '../policy/policy.ts';
 import { checkWords } from '../templates/checks.ts';
 import { checkConstants } from '../templates/variables.ts';
+import { requireGranted, requireGrantedTags } from '../tenants/grants.ts';
 import { attributesOf, type CompiledSend, compileSends, OWN_PLACEHOLDERS } from './content.ts';
 import { type LoadedRule, selectionOf } from './loading.ts';
 import { checkSchedule } from './occurrences.ts';
@@ -30,10 +31,12 @@ export class RuleChecker {
     checkExperiment(rule);
     const sends = await compileSends(this.#platform, rule);
     for (const { variants, channel, constants } of sends) {
+      requireGranted(this.#policy.grants, 'channels', channel);
       if (!variants.some(({ disabled, weight }) => !disabled && weight !== 0) && !rule.spec.hook) {
         throw new Refusal('invalid', `every ${channel} variant is disabled or has no weight.`);
       }
-      for (const { template, compiled } of variants) {
+      for (const { template, compiled, when } of variants) {
+        requireGrantedTags(this.#policy.grants, when);
         checkConstants(compiled.variables, constants);
         if (typeof template !== 'string') checkWords(compiled, this.#policy.wordLists(channel, template.markets));
       }

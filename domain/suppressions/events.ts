@@ -13,6 +13,7 @@ import { suppress } from './suppressions.ts';
 const EVENTS_AT_ONCE = 200;
 
 const recordSchema: z.ZodType<SuppressionRecord> = z.object({
+  tenant: z.string(),
   tenantId: z.guid(),
   channel: z.enum(channels),
   addresses: z.array(z.string()),
@@ -39,11 +40,11 @@ export async function relaySuppressions({ db, kafka, tracing }: Platform): Promi
   return events.length;
 }
 
-/** Adds each suppression that wasn't lifted later, and never lifts one. `unplaced` are of tenants that the backup lacks. */
-export async function replaySuppressions(platform: Platform): Promise<{ added: number; unplaced: number }> {
+/** Adds each suppression that wasn't lifted later, and never lifts one. A tenant that the backup lacks is made again, empty. */
+export async function replaySuppressions(platform: Platform): Promise<{ added: number; tenants: string[] }> {
   const { db, kafka } = platform;
   while ((await relaySuppressions(platform)) > 0);
-  const known = new Set((await db.select({ id: tenants.id }).from(tenants)).map(({ id }) => id));
+  const known = new Map((await db.select().from(tenants)).map(({ id, name }) => [name, id]));
   const records: SuppressionRecord[] = [];
   let unreadable = 0;
   await kafka.readAll(suppressionsTopic, ({ value }) => {
@@ -64,12 +65,16 @@ export async function replaySuppressions(platform: Platform): Promise<{ added: n
     for (const address of record.addresses) liftedAt.set(name(record, address), record.at);
   }
 
-  const replay = { added: 0, unplaced: 0 };
+  const replay = { added: 0, tenants: [] as string[] };
   for (const record of records) {
     if (record.lifted) continue;
     const standing = record.addresses.filter((address) => (liftedAt.get(name(record, address)) ?? '') <= record.at);
-    if (known.has(record.tenantId)) replay.added += await suppress(db, record, standing, record);
-    else replay.unplaced += standing.length;
+    if (!known.has(record.tenant)) {
+      await db.insert(tenants).values({ id: record.tenantId, name: record.tenant });
+      known.set(record.tenant, record.tenantId);
+      replay.tenants.push(record.tenant);
+    }
+    replay.added += await suppress(db, { ...record, tenantId: known.get(record.tenant) as string }, standing, record);
   }
   return replay;
 }

@@ -125,7 +125,8 @@ async function withEvents(db: Db, change: SQL, lifted: boolean): Promise<number>
   const { rows } = await db.execute<{ count: number }>(sql`
     with changed as (${change} returning *), events as (
       insert into suppression_events (tenant_id, record)
-      select tenant_id, json_build_object('tenantId', tenant_id, 'channel', channel, 'reason', reason, 'brand', brand,
+      select tenant_id, json_build_object('tenant', (select name from tenants where id = tenant_id),
+        'tenantId', tenant_id, 'channel', channel, 'reason', reason, 'brand', brand,
         'topic', topic, 'lifted', ${lifted}::boolean, 'at', ${new Date().toISOString()}::text, 'addresses', json_agg(address))
       from (select *, row_number() over () / 1000 as page from changed) paged
       group by tenant_id, channel, reason, brand, topic, page

@@ -15,6 +15,9 @@ export async function controlTask(tx: Db, taskId: string, control: Control, caus
   const targets: Record<Control, TaskState | null> = { pause: 'paused', resume: task.resumeState, stop: 'stopped' };
   const to = targets[control];
   if (to && to !== task.state && !hasEnded(task.state)) await transition(tx, task, to, cause);
+  // It now stays paused when its rule resumes.
+  else if (to === task.state && control === 'pause')
+    await tx.update(tasks).set({ pausedBy: null }).where(eq(tasks.id, taskId));
   return task;
 }
 

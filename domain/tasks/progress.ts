@@ -1,9 +1,11 @@
-import { eq, sql } from 'drizzle-orm';
+import { and, eq, lte, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
 import { unloadedShards } from '../audiences/shards.ts';
+import { followSchedule } from '../rules/schedule-pauses.ts';
+import { taskRefs } from './refs.ts';
 import { watchForStall } from './stalls.ts';
 import { accountedFor } from './tally.ts';
 import { lockTask, planOf, transition } from './transitions.ts';
@@ -21,10 +23,13 @@ export interface Progress {
 /** Makes the transitions that time and the ledger call for. */
 export async function advanceTask(platform: Platform, taskId: string): Promise<Progress> {
   const { db, settings } = platform;
+  const starting = and(eq(tasks.id, taskId), eq(tasks.state, 'ready'), lte(tasks.sendAt, new Date()));
+  const [ref] = await taskRefs(db, starting);
+  if (ref) await followSchedule(platform, ref);
   const task = await db.transaction(async (tx) => {
     let current = await lockTask(tx, taskId);
     if (!current.startedAt) current = await expireIfLate(tx, current);
-    if (current.state === 'ready' && current.sendAt <= new Date()) {
+    if (ref && current.state === 'ready') {
       current = await transition(tx, current, 'sending', { cause: 'its send time came' }, { startedAt: new Date() });
     }
     return expireIfLate(tx, await closeIfDone(tx, current));

@@ -1,5 +1,5 @@
-import { and, desc, eq, inArray, type SQL } from 'drizzle-orm';
-import { one } from '../../infra/clients/postgres.ts';
+import { and, desc, eq, inArray, type SQL, sql } from 'drizzle-orm';
+import { anyOf, one } from '../../infra/clients/postgres.ts';
 import { definitions, providers, versions } from '../../schema/db/configuration.ts';
 import { taskCounts } from '../../schema/db/ledger.ts';
 import { plans, type TaskRow, tasks, taskTransitions } from '../../schema/db/tasks.ts';
@@ -12,7 +12,7 @@ import { rateWarning } from '../rules/warnings.ts';
 import { taskRefs } from './refs.ts';
 
 export interface TaskFilter {
-  id?: string;
+  ids?: string[];
   planId?: string;
   rule?: string;
   state?: TaskState;
@@ -22,12 +22,18 @@ export interface TaskFilter {
 
 export async function listTasks({ db, member }: Call, filter: TaskFilter): Promise<Task[]> {
   const where: SQL[] = [eq(tasks.tenantId, member.tenantId)];
-  if (filter.id) where.push(eq(tasks.id, filter.id));
+  if (filter.ids) where.push(anyOf(tasks.id, filter.ids));
   if (filter.planId) where.push(eq(tasks.planId, filter.planId));
   if (filter.rule) where.push(eq(definitions.name, filter.rule));
   if (filter.state) where.push(eq(tasks.state, filter.state));
   const found = await db
-    .select({ task: tasks, rule: definitions.name, version: versions.version, provider: providers.spec })
+    .select({
+      task: tasks,
+      rule: definitions.name,
+      version: versions.version,
+      provider: providers.spec,
+      held: sql<string | null>`hold_on(${tasks.tenantId}, ${tasks.providerId})`,
+    })
     .from(tasks)
     .innerJoin(plans, eq(plans.id, tasks.planId))
     .innerJoin(definitions, eq(definitions.id, plans.ruleId))
@@ -49,7 +55,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
     ({ taskId }) => taskId,
   );
 
-  return found.map(({ task, rule, version, provider }) => {
+  return found.map(({ task, rule, version, provider, held }) => {
     const audience = task.audience ?? 0;
     const counts = { audience, sent: 0, skipped: 0, failed: 0, unknown: 0, pending: audience };
     const own = task.audience === null ? [] : (counters.get(task.id) ?? []);
@@ -71,7 +77,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       closedAt: task.closedAt?.toISOString() ?? null,
       counts,
       warnings: [
-        ...(task.stall ? [task.stall] : []),
+        ...(task.stall ? [task.stall] : held && !hasEnded(task.state) ? [`the platform operator holds ${held}`] : []),
         ...(hasEnded(task.state)
           ? []
           : rateWarning(provider, counts.pending, task.sendBy.getTime() - Math.max(Date.now(), task.sendAt.getTime()))),
@@ -106,7 +112,7 @@ export async function ownTask({ db, member }: Call, id: string): Promise<TaskRow
 
 export async function showTask(call: Call, id: string): Promise<TaskInFull> {
   await ownTask(call, id);
-  const task = await one(listTasks(call, { id }));
+  const task = await one(listTasks(call, { ids: [id] }));
   const ref = await one(taskRefs(call.db, eq(tasks.id, id)));
   const log = await call.db
     .select()

@@ -30,19 +30,19 @@ export async function watchForStall({ db, settings, log }: Platform, task: TaskR
 }
 
 function diagnose({ held, pipeline_runs, recorder_lags, batches_taken }: Signs): string {
-  if (held) return `the platform operator holds the node ${held}`;
+  if (held) return `the platform operator holds ${held}`;
   if (!pipeline_runs) return 'no process runs the pipeline role';
   if (recorder_lags) return 'outcomes are not being recorded; check the recorder role and Kafka';
   if (!batches_taken) return "its batches don't reach a pipeline; check Kafka and the object store";
   return "its provider takes nothing, or Redis is down; see the pipeline's log";
 }
 
-async function readSigns(db: Db, { id, state }: TaskRow, leaseMs: number): Promise<Signs> {
+async function readSigns(db: Db, { id, state, tenantId, providerId }: TaskRow, leaseMs: number): Promise<Signs> {
   const { rows } = await db.execute<Signs>(sql`
     select
       ${recordedRows(id)} as accounted,
       ${state !== 'sending'} or coalesce((select bool_or(due_at <= now() or waits @? '$.*[1] ? (@ > 0)') from batches where task_id = ${id} and due_at is not null), true) as has_work,
-      (select min(node) from node_switches where mode = 'held') as held,
+      hold_on(${tenantId}, ${providerId}) as held,
       exists (select from pipelines where seen_at > now() - ${interval(leaseMs)}::interval) as pipeline_runs,
       ${awaitsRecorder(id)} as recorder_lags,
       exists (select from batches where task_id = ${id} and fed_until is not null and lease_until > now()) as batches_taken`);

@@ -62,6 +62,8 @@ export async function transition(
     progressAt: null,
     stall: null,
     resumeState: to === 'paused' ? task.state : null,
+    // A task that an edit replaces keeps it, for the task that takes its place.
+    pausedBy: hasEnded(to) ? task.pausedBy : null,
     // Without an audience there are no rows to account for.
     closedAt: hasEnded(to) && task.audience === null ? new Date() : null,
   });

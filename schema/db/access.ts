@@ -1,10 +1,15 @@
 import { bigint, boolean, integer, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
+import type { Spec } from '../operations/kinds.ts';
 import { roles } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
+
+export type Grants = Pick<Spec<'tenants'>, 'channels' | 'markets' | 'brands' | 'tags'>;
 
 export const tenants = pgTable('tenants', {
   id: id(),
   name: text().notNull(),
+  version: integer().notNull().default(1),
+  grants: jsonb().$type<Grants>().notNull().default({}),
   policyVersion: integer().notNull().default(0),
 });
 
@@ -14,13 +19,22 @@ export const members = pgTable('members', {
   name: text().notNull(),
   role: text({ enum: roles }).notNull(),
   operator: boolean().notNull().default(false),
+  email: text(),
+  passwordHash: text(),
+  subject: text(),
   removedAt: time(),
 });
 
 export const tokens = pgTable('tokens', {
-  hash: text().primaryKey(),
+  id: id(),
+  hash: text().notNull(),
   tenantId: ref(),
   memberId: ref(),
+  name: text().notNull(),
+  role: text({ enum: roles }),
+  scopes: text().array(),
+  session: boolean().notNull().default(false),
+  expiresAt: time(),
   createdAt: timeOfInsert(),
 });
 

@@ -5,7 +5,7 @@ import { approvalStates, type Channel } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
 
 export type ProviderSpec = z.output<z.ZodObject<typeof providerFields>>;
-export type VersionedKind = Exclude<Kind, 'providers'>;
+export type VersionedKind = Exclude<Kind, 'providers' | 'tenants'>;
 
 export type PinnedKind = 'senders' | 'scenes' | 'audiences' | 'images' | 'snippets' | 'templates';
 

@@ -29,3 +29,8 @@ export const doubtedOccurrences = pgTable('doubted_occurrences', {
   occurrence: text().notNull(),
   createdAt: timeOfInsert(),
 });
+
+export const holds = pgTable('holds', {
+  scope: text({ enum: ['tenant', 'provider'] }).notNull(),
+  targetId: ref(),
+});

@@ -32,6 +32,7 @@ export const tasks = pgTable('tasks', {
   versionId: ref(),
   state: text({ enum: taskStates }).notNull(),
   resumeState: text({ enum: taskStates }),
+  pausedBy: text({ enum: ['rule', 'campaign', 'schedule'] }),
   replacedState: text({ enum: taskStates }),
   cause: text().notNull(),
   sendAt: time().notNull(),
@@ -75,4 +76,12 @@ export const shards = pgTable('shards', {
   tenantId: ref(),
   taskId: ref(),
   shard: integer().notNull(),
+});
+
+export const pauses = pgTable('pauses', {
+  tenantId: ref(),
+  scope: text({ enum: ['rule', 'campaign', 'schedule'] }).notNull(),
+  name: text().notNull(),
+  actor: text().notNull(),
+  createdAt: timeOfInsert(),
 });

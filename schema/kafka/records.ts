@@ -50,6 +50,8 @@ export interface OutcomeRecord {
 
 /** A record of the suppressions topic. */
 export interface SuppressionRecord {
+  /** The name, so that a restore can make a tenant again that its backup lacks. */
+  tenant: string;
   tenantId: string;
   channel: Channel;
   addresses: string[];

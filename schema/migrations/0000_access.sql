@@ -1,6 +1,9 @@
 create table tenants (
   id uuid primary key default gen_random_uuid(),
   name text not null unique,
+  version integer not null default 1,
+  -- The channels, markets, brands and tags that it is limited to.
+  grants jsonb not null default '{}',
   -- Raised when the pipelines must read the tenant's policy again.
   policy_version integer not null default 0
 );
@@ -11,14 +14,26 @@ create table members (
   name text not null,
   role text not null,
   operator boolean not null default false,
+  email text,
+  password_hash text,
+  -- Their issuer and id in OIDC, from their first sign-in on.
+  subject text,
   removed_at timestamptz
 );
 create unique index members_by_name on members (tenant_id, name) where removed_at is null;
+create unique index members_by_email on members (tenant_id, email) where removed_at is null;
 
 create table tokens (
-  hash text primary key,
+  id uuid primary key default gen_random_uuid(),
+  hash text not null unique,
   tenant_id uuid not null references tenants,
   member_id uuid not null references members,
+  name text not null,
+  -- These two narrow its member's rights.
+  role text,
+  scopes text[],
+  session boolean not null default false,
+  expires_at timestamptz,
   created_at timestamptz not null default now()
 );
 

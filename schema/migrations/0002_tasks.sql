@@ -34,6 +34,8 @@ create table tasks (
   state text not null,
   -- Where a paused task goes on. Preparation continues during a pause, and moves this instead.
   resume_state text,
+  -- The scope of the standing pause that paused it, if one did. Only that scope's resume undoes it.
+  paused_by text,
   -- What it was when an edit replaced its plan.
   replaced_state text,
   cause text not null,
@@ -91,4 +93,14 @@ create table shards (
   task_id uuid not null references tasks,
   shard integer not null,
   primary key (task_id, shard)
+);
+
+-- Rules and campaigns that are paused.
+create table pauses (
+  tenant_id uuid not null references tenants,
+  scope text not null,
+  name text not null,
+  actor text not null,
+  created_at timestamptz not null default now(),
+  primary key (tenant_id, scope, name)
 );

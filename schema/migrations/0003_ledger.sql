@@ -46,6 +46,22 @@ create table node_switches (
   mode text not null
 );
 
+-- The tenants and providers that the platform operator holds.
+create table holds (
+  scope text not null,
+  target_id uuid primary key
+);
+
+-- What keeps a tenant from sending through a provider, if anything does.
+create function hold_on(tenant uuid, provider uuid) returns text language sql stable
+  return coalesce(
+    (select 'the node ' || min(node) from node_switches where mode = 'held'),
+    (select 'this ' || min(scope) from holds where target_id in (tenant, provider)));
+
+-- Claims take it shared, and a hold exclusively.
+create function claims_lock() returns bigint language sql immutable
+  return hashtextextended('claims', 0);
+
 create function task_lock(task uuid) returns bigint language sql immutable
   return hashtextextended(task::text, 0);
 
@@ -61,6 +77,7 @@ declare
 begin
   if claims_for is not null then
     perform pg_advisory_xact_lock_shared(task_lock(task_id)) from batches where id = batch;
+    perform pg_advisory_xact_lock_shared(claims_lock());
   end if;
   select tenant_id, task_id, fence, writes into held from batches where id = batch for no key update;
   if held.fence is distinct from holder then
@@ -72,7 +89,7 @@ begin
   end if;
   if claims_for is not null and not exists (
     select from tasks where id = held.task_id and state = 'sending' and send_by > clock_timestamp()
-      and version_id = claims_for and not exists (select from node_switches where mode = 'held')
+      and version_id = claims_for and hold_on(tenant_id, provider_id) is null
   ) then
     return 'refused';
   end if;

@@ -31,6 +31,7 @@ export type Configuration = z.output<typeof configuration>;
 function operationsOf(kind: Kind) {
   const { singular, role, spec, columns } = kinds[kind];
   const noun = kebabCase(kind);
+  const reader = kind === 'tenants' ? 'operator' : 'viewer';
   const named = { path: `/${noun}/{name}`, input: z.strictObject({ name }) };
   const changing = { role, output: applied, audited: ['changes'] };
   return {
@@ -38,7 +39,7 @@ function operationsOf(kind: Kind) {
       method: 'get',
       path: `/${noun}`,
       summary: `List ${noun.replace('-', ' ')}`,
-      role: 'viewer',
+      role: reader,
       input: z.strictObject({}),
       output: z.array(entry),
       command: { name: `${noun} list`, columns: ['name', 'version', ...columns] },
@@ -47,7 +48,7 @@ function operationsOf(kind: Kind) {
       ...named,
       method: 'get',
       summary: `Show the latest version of one ${singular}`,
-      role: 'viewer',
+      role: reader,
       output: entry,
       command: { name: `${noun} show` },
     }),

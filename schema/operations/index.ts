@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { approvalOperations } from './approvals.ts';
+import { brakeOperations } from './brakes.ts';
 import { configurationOperations } from './configuration.ts';
 import { contactOperations } from './contacts.ts';
 import { fileOperations } from './files.ts';
@@ -8,6 +9,7 @@ import { memberOperations } from './members.ts';
 import { messageOperations } from './messages.ts';
 import { platformOperations } from './platform.ts';
 import { rehearsalOperations } from './rehearsals.ts';
+import { sessionOperations, signInOperations } from './sessions.ts';
 import { suppressionOperations } from './suppressions.ts';
 import { taskOperations } from './tasks.ts';
 import { templateOperations } from './templates.ts';
@@ -22,6 +24,9 @@ export const operations = {
   ...rehearsalOperations,
   ...approvalOperations,
   ...taskOperations,
+  ...brakeOperations,
+  ...signInOperations,
+  ...sessionOperations,
   ...messageOperations,
   ...suppressionOperations,
   ...memberOperations,

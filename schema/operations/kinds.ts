@@ -33,6 +33,18 @@ const sender = z.strictObject({
   optOutLine: oneLine(200).optional(),
 });
 
+const limit = <Entry extends z.ZodType>(entry: Entry) => z.array(entry).max(5000).optional();
+
+const tenant = z.strictObject({
+  name,
+  providers: z.array(name).max(1000).default([]),
+  senders: z.array(sender).max(1000).default([]),
+  channels: limit(channel),
+  markets: limit(name),
+  brands: limit(brand),
+  tags: limit(text(100)),
+});
+
 const policies = {
   markets: { singular: 'market', role: 'admin', spec: market, columns: ['timeZone', 'language'] },
   topics: { singular: 'topic', role: 'admin', spec: topic, columns: ['label'] },
@@ -61,6 +73,7 @@ export const kinds = {
     columns: ['channel', 'type'],
   },
   senders: { singular: 'sender', role: 'operator', spec: sender, columns: ['channel', 'from', 'brand'] },
+  tenants: { singular: 'tenant', role: 'operator', spec: tenant, columns: ['providers', 'channels', 'markets'] },
   ...policies,
   scenes: { singular: 'scene', role: 'editor', spec: scene, columns: ['transactional', 'topic'] },
   audiences: { singular: 'audience', role: 'editor', spec: audience, columns: ['include', 'exclude', 'country'] },

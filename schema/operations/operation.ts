@@ -7,7 +7,7 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   path: string;
   summary: string;
   /** The least role that may call it. The platform operator is an admin with more rights. */
-  role: Role | 'operator';
+  role: Role | 'operator' | 'anyone';
   input: Input;
   output: Output;
   /** The request's body is a file of this media type. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { email, memberName, memberWithToken } from './members.ts';
 import { id, name, operation, page, timestamp } from './operation.ts';
 
 const node = z.object({ name, optional: z.boolean(), mode: z.enum(['running', 'bypassed', 'held']) });
@@ -17,6 +18,16 @@ function switchNode(verb: string, summary: string) {
 }
 
 export const platformOperations = {
+  'tenants.invite': operation({
+    method: 'post',
+    path: '/tenants/{name}/invite',
+    summary: 'Add an admin to a tenant; their token is shown this once',
+    role: 'operator',
+    input: z.strictObject({ name, admin: memberName, email }),
+    output: memberWithToken,
+    audited: ['admin'],
+    command: { name: 'tenants invite', arguments: ['admin'] },
+  }),
   'nodes.list': operation({
     method: 'get',
     path: '/nodes',

@@ -5,7 +5,7 @@ import { channel } from './specs/fields.ts';
 
 const count = z.int();
 
-const task = z.object({
+export const task = z.object({
   id,
   rule: z.string(),
   version: z.int(),
@@ -30,7 +30,7 @@ const taskInFull = task.extend({
 });
 export type TaskInFull = z.output<typeof taskInFull>;
 
-const columns = [
+export const taskColumns = [
   'id',
   'rule',
   'channel',
@@ -48,7 +48,7 @@ function control(action: Control, summary: string) {
     role: 'editor',
     input: z.strictObject({ id }),
     output: taskInFull,
-    command: { name: `tasks ${action}`, columns },
+    command: { name: `tasks ${action}`, columns: taskColumns },
   });
 }
 
@@ -64,7 +64,7 @@ export const taskOperations = {
       ...page,
     }),
     output: z.array(task),
-    command: { name: 'tasks list', columns },
+    command: { name: 'tasks list', columns: taskColumns },
   }),
   'tasks.get': operation({
     method: 'get',
@@ -96,7 +96,7 @@ export const taskOperations = {
     input: z.strictObject({ id }),
     output: taskInFull.extend({ reopened: count }),
     audited: ['reopened'],
-    command: { name: 'tasks retry', columns },
+    command: { name: 'tasks retry', columns: taskColumns },
   }),
   'tasks.resendUnknown': operation({
     method: 'post',
@@ -106,7 +106,7 @@ export const taskOperations = {
     input: z.strictObject({ id, reason: text(2000).describe('why the risk is worth it, for the audit log') }),
     output: taskInFull.extend({ reopened: count }),
     audited: ['reopened', 'reason'],
-    command: { name: 'tasks resend-unknown', columns },
+    command: { name: 'tasks resend-unknown', columns: taskColumns },
   }),
   'rules.run': operation({
     method: 'post',
@@ -115,6 +115,6 @@ export const taskOperations = {
     role: 'editor',
     input: z.strictObject({ name }),
     output: z.array(task),
-    command: { name: 'rules run', columns },
+    command: { name: 'rules run', columns: taskColumns },
   }),
 };

@@ -1,0 +1,42 @@
+import { listAudit } from '../domain/access/audit.ts';
+import { addMember, changeMember, listMembers, removeMember, resetMember } from '../domain/access/members.ts';
+import { setPassword, showSelf, signIn, signOut } from '../domain/access/sessions.ts';
+import { createToken, listTokens, requireFullToken, revokeToken } from '../domain/access/tokens.ts';
+import { inviteAdmin } from '../domain/tenants/tenants.ts';
+import type { Platform } from '../infra/platform.ts';
+import type { CheckedInput, Output } from '../schema/operations/index.ts';
+import type { memberOperations } from '../schema/operations/members.ts';
+import type { sessionOperations, signInOperations } from '../schema/operations/sessions.ts';
+import type { Handlers } from './handlers.ts';
+
+export type SignInId = keyof typeof signInOperations;
+
+const oidc = () => import('../domain/access/oidc.ts');
+
+/** `origin` is the caller's address. */
+export const signInHandlers: {
+  [Id in SignInId]: (platform: Platform, input: CheckedInput<Id>, origin: string) => Promise<Output<Id>>;
+} = {
+  'sessions.password': signIn,
+  'sessions.beginOidc': async (platform, input) => (await oidc()).beginOidc(platform, input),
+  'sessions.finishOidc': async (platform, input, origin) => (await oidc()).finishOidc(platform, input, origin),
+};
+
+export const accessHandlers: Handlers<keyof (typeof memberOperations & typeof sessionOperations) | 'tenants.invite'> = {
+  'tenants.invite': inviteAdmin,
+  'members.list': ({ db, member }) => listMembers(db, member.tenantId),
+  'members.add'({ db, member }, given) {
+    requireFullToken(member, 'add members');
+    return addMember(db, { ...given, tenantId: member.tenantId });
+  },
+  'members.change': changeMember,
+  'members.reset': (call, { name }) => resetMember(call, name),
+  'members.remove': (call, { name }) => removeMember(call, name),
+  'tokens.list': listTokens,
+  'tokens.create': createToken,
+  'tokens.revoke': (call, { id }) => revokeToken(call, id),
+  'me.get': showSelf,
+  'me.setPassword': (call, input) => setPassword(call, input).then(() => ({})),
+  'me.signOut': (call) => signOut(call).then(() => ({})),
+  'audit.list': listAudit,
+};

@@ -1,0 +1,59 @@
+// Pausing a rule's Schedule in Temporal's UI stops only its firing, and plans exist ahead of that.
+// So the Schedule is looked at before a task starts, and by the sweep while the rule has one that is due or paused so.
+import { ScheduleNotFoundError } from '@temporalio/client';
+import { and, eq, isNull, lt } from 'drizzle-orm';
+import type { Platform } from '../../infra/platform.ts';
+import { tenants } from '../../schema/db/access.ts';
+import { definitions } from '../../schema/db/configuration.ts';
+import { pauses, tasks } from '../../schema/db/tasks.ts';
+import { workflowId } from '../../schema/temporal/ids.ts';
+import type { RuleRef } from '../../schema/temporal/workflows.ts';
+import { audit } from '../access/audit.ts';
+import { brake } from '../tasks/brakes.ts';
+import { wakeWorkflows } from '../tasks/control.ts';
+import { taskRefs } from '../tasks/refs.ts';
+import { findTenant } from '../tenants/tenants.ts';
+import { ruleRefFields } from './rules.ts';
+
+export const IN_TEMPORAL = 'an operator in Temporal';
+
+export async function followSchedule(platform: Platform, ref: RuleRef): Promise<void> {
+  const { db, temporal } = platform;
+  const described = await temporal
+    .promptly(() => temporal.client.schedule.getHandle(workflowId('rule', ref)).describe())
+    .catch((error: unknown) => (error instanceof ScheduleNotFoundError ? undefined : Promise.reject(error)));
+  // After a restore there is none for a moment, and that resumes nothing.
+  if (!described) return;
+  const { id: tenantId } = await findTenant(db, ref.tenant);
+  const target = { tenantId, scope: 'schedule', name: ref.rule } as const;
+  const known = await db.$count(
+    pauses,
+    and(eq(pauses.tenantId, tenantId), eq(pauses.scope, target.scope), eq(pauses.name, ref.rule)),
+  );
+  if (described.state.paused === known > 0) return;
+
+  const control = described.state.paused ? 'pause' : 'resume';
+  const changed = await db.transaction(async (tx) => {
+    await audit(tx, { tenantId, actor: IN_TEMPORAL, operation: `rules.${control}`, detail: { name: ref.rule } });
+    return brake(tx, target, control, IN_TEMPORAL);
+  });
+  for (const id of changed) await wakeWorkflows(platform, id);
+}
+
+export async function followSchedules(platform: Platform, beat: () => void): Promise<void> {
+  const { db } = platform;
+  const due = await taskRefs(db, and(isNull(tasks.closedAt), lt(tasks.sendAt, new Date()), eq(tasks.state, 'sending')));
+  const paused = await db
+    .select(ruleRefFields)
+    .from(pauses)
+    .innerJoin(tenants, eq(tenants.id, pauses.tenantId))
+    .innerJoin(
+      definitions,
+      and(eq(definitions.tenantId, pauses.tenantId), eq(definitions.kind, 'rules'), eq(definitions.name, pauses.name)),
+    )
+    .where(eq(pauses.scope, 'schedule'));
+  for (const ref of new Map([...due, ...paused].map((one) => [one.ruleId, one])).values()) {
+    beat();
+    await followSchedule(platform, ref);
+  }
+}
