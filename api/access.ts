@@ -2,6 +2,7 @@ import { listAudit } from '../domain/access/audit.ts';
 import { addMember, changeMember, listMembers, removeMember, resetMember } from '../domain/access/members.ts';
 import { setPassword, showSelf, signIn, signOut } from '../domain/access/sessions.ts';
 import { createToken, listTokens, requireFullToken, revokeToken } from '../domain/access/tokens.ts';
+import { listNotices } from '../domain/notices/notices.ts';
 import { inviteAdmin } from '../domain/tenants/tenants.ts';
 import type { Platform } from '../infra/platform.ts';
 import type { CheckedInput, Output } from '../schema/operations/index.ts';
@@ -38,5 +39,6 @@ export const accessHandlers: Handlers<keyof (typeof memberOperations & typeof se
   'me.get': showSelf,
   'me.setPassword': (call, input) => setPassword(call, input).then(() => ({})),
   'me.signOut': (call) => signOut(call).then(() => ({})),
+  'notices.list': listNotices,
   'audit.list': listAudit,
 };

@@ -1,5 +1,7 @@
+import type { Call } from '../domain/access/call.ts';
+import type { Task } from '../schema/operations/tasks.ts';
 import { listHolds, setHold } from '../domain/chain/holds.ts';
-import { brake, checkTarget, listPauses } from '../domain/tasks/brakes.ts';
+import { brake, checkTarget, listPauses, type Target } from '../domain/tasks/brakes.ts';
 import { wakeWorkflows } from '../domain/tasks/control.ts';
 import { listTasks } from '../domain/tasks/reports.ts';
 import type { BrakeNoun, brakeOperations } from '../schema/operations/brakes.ts';
@@ -8,14 +10,16 @@ import type { Handler, Handlers } from './handlers.ts';
 
 const SCOPES = { plans: 'plan', rules: 'rule', campaigns: 'campaign' } as const;
 
+export async function applyBrake(call: Call, scope: Target['scope'], name: string, control: Control): Promise<Task[]> {
+  const target = { tenantId: call.member.tenantId, scope, name };
+  await checkTarget(call.db, target);
+  const ids = await brake(call.db, target, control, call.member.name);
+  for (const id of ids) call.afterCommit((platform) => wakeWorkflows(platform, id));
+  return listTasks(call, { ids, limit: ids.length });
+}
+
 function handlerOf(noun: BrakeNoun, control: Control): Handler<'rules.pause'> {
-  return async (call, { id, name = id }) => {
-    const target = { tenantId: call.member.tenantId, scope: SCOPES[noun], name: name as string };
-    await checkTarget(call.db, target);
-    const ids = await brake(call.db, target, control, call.member.name);
-    for (const taskId of ids) call.afterCommit((platform) => wakeWorkflows(platform, taskId));
-    return listTasks(call, { ids, limit: ids.length });
-  };
+  return (call, { id, name = id }) => applyBrake(call, SCOPES[noun], name as string, control);
 }
 
 export const brakeHandlers: Handlers<keyof typeof brakeOperations> = {
@@ -23,7 +27,7 @@ export const brakeHandlers: Handlers<keyof typeof brakeOperations> = {
     (Object.keys(SCOPES) as BrakeNoun[]).flatMap((noun) =>
       controls.map((control) => [`${noun}.${control}`, handlerOf(noun, control)]),
     ),
-  ) as Handlers<`${BrakeNoun}.${Control}`>),
+  ) as unknown as Handlers<`${BrakeNoun}.${Control}`>),
   'pauses.list': listPauses,
   'holds.list': ({ db }) => listHolds(db),
   'holds.add': ({ db }, input) => setHold(db, input, true),

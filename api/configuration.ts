@@ -1,5 +1,6 @@
 import { hasRole } from '../domain/access/call.ts';
 import { apply, deleteEntry, getEntry, listEntries } from '../domain/configuration/apply.ts';
+import { exportConfiguration } from '../domain/configuration/export.ts';
 import type { configurationOperations, KindOperations } from '../schema/operations/configuration.ts';
 import { type Kind, kindNames, kinds } from '../schema/operations/kinds.ts';
 import { Refusal } from '../schema/operations/refusal.ts';
@@ -18,6 +19,7 @@ function handlersOf(kind: Kind): { [Verb in 'list' | 'get' | 'put' | 'delete']: 
 }
 
 export const configurationHandlers: Handlers<keyof typeof configurationOperations> = {
+  'configuration.export': exportConfiguration,
   'configuration.apply': (call, { configuration, dryRun, prune }) =>
     apply(call, configuration, {
       dryRun,

@@ -43,8 +43,8 @@ export const handlers: Handlers = {
 
   'approvals.list': listApprovals,
   'approvals.get': (call, { id }) => showApproval(call, id),
-  'approvals.approve': (call, { id }) => decide(call, id, 'approved'),
-  'approvals.reject': (call, { id, reason }) => decide(call, id, 'rejected', reason),
+  'approvals.approve': (call, { id, againToday }) => decide(call, id, 'approved', { againToday }),
+  'approvals.reject': (call, { id, reason }) => decide(call, id, 'rejected', { reason }),
 
   'messages.find': findMessages,
   'messages.export': (call, { task }) => exportMessages(call, task),

@@ -8,6 +8,10 @@ import type { Output } from '../schema/operations/index.ts';
 import { Refusal } from '../schema/operations/refusal.ts';
 import type { taskOperations } from '../schema/operations/tasks.ts';
 import { type Control, hasEnded } from '../schema/words.ts';
+import { deleteEntry } from '../domain/configuration/apply.ts';
+import { listPlans } from '../domain/plans/reports.ts';
+import { lockTasksOfPlan } from '../domain/tasks/transitions.ts';
+import { applyBrake } from './brakes.ts';
 import type { Handler, Handlers } from './handlers.ts';
 
 function control(action: Control): Handler<`tasks.${Control}`> {
@@ -46,5 +50,13 @@ export const taskHandlers: Handlers<keyof typeof taskOperations> = {
   },
   'tasks.retry': again('failed'),
   'tasks.resendUnknown': again('unknown'),
+  'plans.list': listPlans,
+  async 'plans.skip'(call, { id }) {
+    const stopped = await applyBrake(call, 'plan', id, 'stop');
+    // Judged under the tasks' locks, and a refusal undoes the stop.
+    if ((await lockTasksOfPlan(call.db, id)).some(({ startedAt }) => startedAt)) throw new Refusal('conflict', `The plan has started. To end it: fanfare plans stop ${id}`);
+    return stopped;
+  },
+  'rules.archive': (call, { name }) => deleteEntry(call, 'rules', name),
   'rules.run': async (call, { name }) => listTasks(call, { planId: await runRule(call, name) }),
 };

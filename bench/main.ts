@@ -3,8 +3,9 @@ import { audiences } from './audiences.ts';
 import { bulk } from './bulk.ts';
 import { chain } from './chain.ts';
 import { email } from './email.ts';
+import { rules } from './rules.ts';
 
-const benchmarks = { bulk, email, chain, audiences };
+const benchmarks = { bulk, email, chain, audiences, rules };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 if (unknown) {

@@ -21,6 +21,16 @@ export function addApply(program: Command): void {
     });
 }
 
+export function addExport(program: Command): void {
+  program
+    .command('export')
+    .description("Print the tenant's configuration in the form that apply reads")
+    .action(async (_options, command: Command) => {
+      const [configuration, { stringify }] = await Promise.all([connect()('configuration.export', {}), import('yaml')]);
+      print(command, configuration, () => stringify(configuration, { lineWidth: 0 }).trimEnd());
+    });
+}
+
 export function describeApplied({ changes, approvals }: Applied, dryRun = false): string {
   if (changes.length === 0) return 'Nothing to change.';
   const notes = approvals.flatMap(({ id, rule, warnings }) => [

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
@@ -37,6 +38,8 @@ export async function readConfiguration(
     file: string,
     send: (content: ReadableStream<Uint8Array>) => Promise<{ id: string }>,
   ): Promise<string> {
+    // As `export` writes it.
+    if (/^[0-9a-f]{64}(\.\w+)?$/.test(file) && !existsSync(resolve(dirname(path), file))) return file;
     try {
       return (await upload(resolve(dirname(path), file), send)).id;
     } catch (error) {

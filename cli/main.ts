@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { addApply } from './apply.ts';
+import { addApply, addExport } from './apply.ts';
 import { addImports } from './imports.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { printError } from './output.ts';
@@ -20,6 +20,7 @@ const program = new Command('fanfare')
   .configureHelp({ showGlobalOptions: true });
 
 addApply(program);
+addExport(program);
 addPlainCommands(program);
 addWatch(program);
 addImports(program);

@@ -57,6 +57,8 @@ const environment = z.object({
     .optional(),
   FANFARE_OIDC_CLIENT_ID: optional,
   FANFARE_OIDC_CLIENT_SECRET: optional,
+  FANFARE_NOTICE_URL: z.url({ protocol: /^smtps?$/ }).optional(),
+  FANFARE_NOTICE_FROM: z.string().default('Fanfare <fanfare@localhost>'),
   FANFARE_SESSION_LIFE: milliseconds.prefault('12h'),
   FANFARE_PROXIES: z.coerce.number().int().min(0).default(0),
   FANFARE_ALLOWED_NETWORKS: commaSeparated

@@ -4,6 +4,7 @@ import './features/rules.ts';
 import './features/api.ts';
 import './features/access.ts';
 import './features/brakes.ts';
+import './features/schedules.ts';
 import './features/contacts.ts';
 import './features/audiences.ts';
 import './features/content.ts';

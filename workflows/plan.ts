@@ -21,9 +21,9 @@ export async function plan(ref: PlanRef): Promise<void> {
 
   await executeChild(audience, startOptions('audience', ref));
   await Promise.all(
-    tasks.map(async ({ taskId, channel }) => {
-      await long(heartbeatMs, shardingQueue).shardAudience(taskId);
-      const options = startOptions('task', { ...ref, taskId, channel });
+    tasks.map(async (own) => {
+      await long(heartbeatMs, shardingQueue).shardAudience(own.taskId);
+      const options = startOptions('task', { ...ref, ...own });
       await executeChild(task, { ...options, parentClosePolicy: ParentClosePolicy.ABANDON }).catch(unlessRunning);
     }),
   );

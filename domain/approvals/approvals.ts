@@ -1,3 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
+import { getVersion, type Version } from '../configuration/definitions.ts';
+import { coveredUntil } from '../plans/same-day.ts';
 import { and, desc, eq, inArray, isNotNull, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
@@ -15,7 +18,7 @@ import { listMembers } from '../access/members.ts';
 import { countAudience } from '../audiences/preview.ts';
 import { isSpent, replacePlans } from '../plans/plans.ts';
 import { loadRule, selectionOf } from '../rules/loading.ts';
-import { lockRule, ruleRefFields } from '../rules/rules.ts';
+import { type ApprovedRule, lockRule, ruleRefFields } from '../rules/rules.ts';
 import { activateSchedule } from '../rules/schedules.ts';
 import { nextSendTime, ruleWarnings } from '../rules/warnings.ts';
 import { taskRefs } from '../tasks/refs.ts';
@@ -86,7 +89,10 @@ export async function showApproval(call: Call, id: string): Promise<Output<'appr
   try {
     const selection = selectionOf(call, rule, nextSendTime(rule), []);
     const rows = rule.audience.service ? null : await countAudience(selection, rule.audience);
-    return { ...shown, audienceRows: rows, warnings: await ruleWarnings(call, rule) };
+    const warnings = await ruleWarnings(call, rule);
+    const covered = found.row.state === 'pending' && (await coveredByToday(call.db, (await lockRule(call.db, rule.definitionId)).approved, rule));
+    if (covered) warnings.push(`today's plan has gone, so the one at ${covered.toISOString()} is left out unless you approve with --again-today`);
+    return { ...shown, audienceRows: rows, warnings };
   } catch (error) {
     // Retention may have taken the file of an old version.
     if (error instanceof Refusal) return { ...shown, warnings: [error.message] };
@@ -117,10 +123,10 @@ export async function decide(
   call: Call,
   id: string,
   state: 'approved' | 'rejected',
-  reason?: string,
+  { reason, againToday }: { reason?: string; againToday?: boolean },
 ): Promise<Approval> {
   const { db, member } = call;
-  await lockRule(db, (await find(call, id)).ref.ruleId);
+  const { approved: before } = await lockRule(db, (await find(call, id)).ref.ruleId);
   const { row, ref } = await find(call, id);
   if (row.state !== 'pending') {
     throw new Refusal('conflict', `This approval is ${row.state} already${row.reason ? `: ${row.reason}` : ''}.`);
@@ -135,16 +141,19 @@ export async function decide(
 
   const decidedAt = new Date();
   await db.update(approvals).set({ state, reason, decidedBy: member.id, decidedAt }).where(eq(approvals.id, id));
+  const version = await getVersion(db, 'rules', row.versionId);
+  const covered = await coveredByToday(db, before, version);
   if (state === 'approved') {
     await db
       .update(definitions)
-      .set({ approvedVersion: ref.version, approvedAt: decidedAt })
+      .set({ approvedVersion: ref.version, approvedAt: decidedAt, coveredUntil: againToday ? null : covered })
       .where(eq(definitions.id, ref.ruleId));
     await replacePlans(call, ref, `version ${ref.version} took its place`, { byHandToo: false });
   }
   call.afterCommit(() => call.temporal.wake('approval', ref));
   const approval = present(await find(call, id));
   if (state === 'rejected') return approval;
+  if (covered && !againToday) return { ...approval, note: `Today's plan has gone, so the one at ${covered.toISOString()} is left out.` };
   const [running] = await taskRefs(
     db,
     and(eq(definitions.id, ref.ruleId), inArray(tasks.state, ['sending', 'paused']), isNotNull(tasks.startedAt)),
@@ -160,13 +169,20 @@ export async function decide(
   return { ...approval, note: `This rule has had its one occurrence. To send it again: fanfare rules run ${ref.rule}` };
 }
 
+/** An edit that leaves the schedule alone keeps what was decided before. */
+async function coveredByToday(db: Db, before: ApprovedRule | undefined, version: Version<'rules'>): Promise<Date | null> {
+  const same = before && isDeepStrictEqual(before.spec.schedule, version.spec.schedule);
+  const covered = same ? before.coveredUntil : await coveredUntil(db, version);
+  return covered && covered > new Date() ? covered : null;
+}
+
 /** Acts on the stored decision, if there is one yet. */
 export async function enactApproval(platform: Platform, id: string): Promise<ApprovalState> {
   const { row, ref } = await one(select(platform.db, eq(approvals.id, id)));
   if (row.state === 'pending') return row.state;
   await platform.db.transaction(async (tx) => {
     const rule = await lockRule(tx, ref.ruleId);
-    if (rule.approved?.id === row.versionId) await activateSchedule(platform, rule.ref, rule.approved.spec.schedule);
+    if (rule.approved?.id === row.versionId) await activateSchedule(platform, rule.ref, rule.approved.spec);
     await tx.update(approvals).set({ closedAt: new Date() }).where(eq(approvals.id, id));
   });
   return row.state;

@@ -3,11 +3,14 @@ import { type Channel, channels } from '../../schema/words.ts';
 import { addressColumn, addressColumns, normaliseAddress } from './addresses.ts';
 import type { FileRow, Table } from './csv.ts';
 import { KeySet } from './key-set.ts';
+import { type Market, marketFinder } from './markets.ts';
 
 export interface Source extends Table {
   /** For messages, such as "the audience members". */
   name: string;
   country?: string;
+  /** A number that could not be read must stay so: it was not compared with the exclusions. */
+  isNormalised?: boolean;
 }
 
 const columnOf = (channel: Channel): string => addressColumns[channel][0] as string;
@@ -16,14 +19,15 @@ const columnOf = (channel: Channel): string => addressColumns[channel][0] as str
  * The rows of all sources, with all their columns and with addresses normalised. A row is left out
  * if its contact or any of its addresses is excluded, or if earlier rows have all of its addresses.
  */
-export function combine(sources: Source[], exclusions: Source[]): Table {
+export function combine(sources: Source[], exclusions: Source[], markets: Market[] = []): Table {
+  const marketOf = marketFinder(markets);
   const reached = channels.filter((channel) => sources.some(({ columns }) => addressColumn(columns, channel) >= 0));
   const columns = [...new Set([...reached.map(columnOf), ...sources.flatMap((source) => source.columns)])];
 
   async function* pages(): AsyncGenerator<FileRow[]> {
-    const excluded = await readExclusions(exclusions, reached, columns.includes('contact_id'));
+    const excluded = await readExclusions(exclusions, reached, columns.includes('contact_id'), markets);
     const seen = new KeySet();
-    const idAt = columns.indexOf('contact_id');
+    const [idAt, marketAt] = [columns.indexOf('contact_id'), columns.indexOf('market')];
     let line = 1;
 
     for (const source of sources) {
@@ -34,7 +38,8 @@ export function combine(sources: Source[], exclusions: Source[]): Table {
         const kept: FileRow[] = [];
         for (const [, given, problem] of rows) {
           const values = places.map((at) => given[at] ?? '');
-          const addresses = problem ? [] : normaliseInPlace(values, reached, source.country);
+          const country = (markets.length > 0 && marketOf(values[marketAt])?.country) || source.country;
+          const addresses = problem ? [] : normaliseInPlace(values, reached, country);
           if (addresses.some((address) => excluded.has(address)) || (values[idAt] && excluded.has(idKey(values[idAt]))))
             continue;
           if (addresses.length > 0 && addresses.filter((address) => seen.add(address)).length === 0) continue;
@@ -63,7 +68,8 @@ function normaliseInPlace(values: string[], reached: Channel[], country?: string
 }
 
 /** Refuses what would silently fail to exclude somebody. */
-async function readExclusions(exclusions: Source[], reached: Channel[], hasIds: boolean): Promise<KeySet> {
+async function readExclusions(exclusions: Source[], reached: Channel[], hasIds: boolean, markets: Market[]): Promise<KeySet> {
+  const marketOf = marketFinder(markets);
   const excluded = new KeySet();
   for (const { name, columns, country, pages } of exclusions) {
     const places = reached
@@ -79,9 +85,12 @@ async function readExclusions(exclusions: Source[], reached: Channel[], hasIds: 
     for await (const rows of pages) {
       for (const [line, values, problem] of rows) {
         const keys = values[idAt] ? [idKey(values[idAt])] : [];
+        // Among several markets, a row that names none could be of any.
+        const named = values[columns.indexOf('market')];
+        const own = named || markets.length === 1 ? marketOf(named)?.country : undefined;
         let cause = problem;
         for (const { channel, at } of places) {
-          const address = values[at] && normaliseAddress(channel, values[at], country);
+          const address = values[at] && normaliseAddress(channel, values[at], own ?? country);
           if (address && typeof address === 'string') keys.push(address);
           // A number without its country, unlike a broken email address, is a real person who would be sent to.
           else if (typeof address === 'object' && channel === 'sms' && /(\d\D*){4}/.test(values[at] as string))

@@ -7,7 +7,7 @@ export const MAX_ROW_LENGTH = 65_536;
 const MAX_LINES = 50_000_000;
 
 /** A row with one trimmed value per column. A row with a problem is never sent, and keeps its surplus values. */
-export type FileRow = [line: number, values: string[], problem?: string];
+export type FileRow = [line: number, values: string[], problem?: string, reason?: string];
 
 export interface Table {
   columns: string[];

@@ -1,15 +1,16 @@
 // Takes a plan from its rule's audience to one stored file.
 import { and, eq } from 'drizzle-orm';
 import { type Platform, rootCause } from '../../infra/platform.ts';
-import { plans, tasks } from '../../schema/db/tasks.ts';
+import { plans, type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { attributesOf, compileSends } from '../rules/content.ts';
 import { type LoadedRule, loadRule, selectionOf } from '../rules/loading.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { advanceAll, lockTasksOfPlan, phaseOf, planOf } from '../tasks/transitions.ts';
 import { watched } from './csv.ts';
-import { storeTable } from './files.ts';
-import { openAudience, plainFile } from './selection.ts';
+import { getFile, readFile, storeTable } from './files.ts';
+import { marketRouter, storeByMarket } from './markets.ts';
+import { countryIn, openAudience, plainFile } from './selection.ts';
 import { askService, fetchAnswer } from './service.ts';
 
 export interface AudienceStep {
@@ -20,6 +21,11 @@ export interface AudienceStep {
 
 type Plan = typeof plans.$inferSelect;
 
+interface Made {
+  fileId: string;
+  shareOf(task: TaskRow): { fileId: string; country?: string };
+}
+
 /** Does what is quick, and says what is left to do. */
 export async function advanceAudience(platform: Platform, planId: string): Promise<AudienceStep> {
   const { FANFARE_SWEEP_EVERY: waitMs, FANFARE_LEASE: heartbeatMs } = platform.settings;
@@ -28,8 +34,8 @@ export async function advanceAudience(platform: Platform, planId: string): Promi
   if (!plan) return step('done');
   const rule = await loadRule(platform.db, plan.versionId);
   const { service, country } = rule.audience;
-  const fileId = plainFile(rule.audience);
-  if (fileId) return deliver(platform, planId, { fileId, country }).then(() => step('done'));
+  const fileId = rule.spec.markets ? undefined : plainFile(rule.audience);
+  if (fileId) return deliver(platform, planId, { fileId, shareOf: () => ({ fileId, country }) }).then(() => step('done'));
   if (!service || plan.answer) return step('assemble');
 
   if (!plan.audienceAskedAt) {
@@ -60,7 +66,7 @@ export async function assembleAudience(platform: Platform, planId: string, beat:
   }
 }
 
-async function assemble(platform: Platform, plan: Plan, rule: LoadedRule, beat: () => void): Promise<Partial<Plan>> {
+async function assemble(platform: Platform, plan: Plan, rule: LoadedRule, beat: () => void): Promise<Made> {
   const selection = selectionOf(
     platform,
     rule,
@@ -69,7 +75,18 @@ async function assemble(platform: Platform, plan: Plan, rule: LoadedRule, beat: 
   );
   const answer = plan.answer ? await fetchAnswer(platform, plan, plan.answer, beat) : undefined;
   const source = await openAudience({ ...selection, answer, planId: plan.id }, rule.audience);
-  return { fileId: (await storeTable(platform, plan.tenantId, watched(source, beat))).id, country: source.country };
+  const { tenantId } = plan;
+  const uploaded = plainFile(rule.audience);
+  const file = await (uploaded ? getFile(platform.db, tenantId, uploaded) : storeTable(platform, tenantId, watched(source, beat)));
+  const { markets = [] } = selection;
+
+  const shares = new Map<string, ReturnType<Made['shareOf']>>();
+  for (const { channel } of markets.length > 0 ? rule.spec.send : []) {
+    const router = marketRouter(file.columns, channel, markets, (market) => countryIn(source, market));
+    const ids = await storeByMarket(platform, tenantId, watched(readFile(platform.store, file), beat), router, markets.length);
+    for (const [at, market] of markets.entries()) shares.set(`${channel} ${market.name}`, { fileId: ids[at] as string, country: countryIn(source, market) });
+  }
+  return { fileId: file.id, shareOf: ({ channel, market }) => shares.get(`${channel} ${market}`) ?? { fileId: file.id, country: countryIn(source) } };
 }
 
 /** A Refusal fails the plan's tasks. Anything else is shown on them, and tried again until the deadline. */
@@ -91,10 +108,11 @@ async function explainWait({ db }: Platform, planId: string, cause: string): Pro
     .where(and(eq(tasks.planId, planId), eq(tasks.state, 'awaiting-audience')));
 }
 
-function deliver({ db }: Platform, planId: string, file: Partial<Plan>): Promise<void> {
+function deliver({ db }: Platform, planId: string, { fileId, shareOf }: Made): Promise<void> {
   return db.transaction(async (tx) => {
-    const moved = await advanceAll(tx, planId, 'awaiting-audience', 'sharding', 'the audience arrived');
-    if (moved) await tx.update(plans).set(file).where(eq(plans.id, planId));
+    if (!(await advanceAll(tx, planId, 'awaiting-audience', 'sharding', 'the audience arrived'))) return;
+    await tx.update(plans).set({ fileId }).where(eq(plans.id, planId));
+    for (const task of await lockTasksOfPlan(tx, planId)) await tx.update(tasks).set(shareOf(task)).where(eq(tasks.id, task.id));
   });
 }
 

@@ -6,7 +6,7 @@ import type { Platform } from '../../infra/platform.ts';
 import { parts, type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { expireIfLate } from '../tasks/progress.ts';
-import { lockTask, phaseOf, planOf, transition } from '../tasks/transitions.ts';
+import { lockTask, phaseOf, transition } from '../tasks/transitions.ts';
 import { getFile, readPages, type StoredFile } from './files.ts';
 import { Part } from './part.ts';
 import { addressRows } from './rows.ts';
@@ -76,8 +76,7 @@ function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attem
   return db.transaction(async (tx) => {
     const found = await expireIfLate(tx, await lockTask(tx, taskId));
     if (phaseOf(found) !== 'sharding') return undefined;
-    const plan = await planOf(tx, found);
-    const file = await getFile(tx, found.tenantId, plan.fileId as string);
+    const file = await getFile(tx, found.tenantId, found.fileId as string);
     const { rate = MAX_BATCH_ROWS } = (await getAccount(tx, found.providerId)).spec;
 
     const needed = Math.ceil(Math.max(1, file.rows / settings.FANFARE_SHARD_ROWS, file.bytes / MAX_SHARD_BYTES));
@@ -99,6 +98,6 @@ function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attem
         .from(parts)
         .where(eq(parts.taskId, taskId)),
     );
-    return { task, file, country: plan.country ?? undefined, watermark: watermark ?? 0 };
+    return { task, file, country: found.country ?? undefined, watermark: watermark ?? 0 };
   });
 }

@@ -27,7 +27,7 @@ export async function recipientsOf(
     planId ? and(lte(tasks.sendAt, new Date(at)), ne(tasks.planId, planId)) : lt(tasks.sendAt, new Date(at)),
   );
   const found = await db
-    .select({ task: tasks, fileId: plans.fileId, country: plans.country })
+    .select({ task: tasks, fileId: tasks.fileId, country: tasks.country })
     .from(tasks)
     .innerJoin(plans, eq(plans.id, tasks.planId))
     .innerJoin(definitions, eq(definitions.id, plans.ruleId))

@@ -13,7 +13,7 @@ export function addressRows(columns: string[], channel: Channel, country?: strin
     .map(([fact, name]) => [fact, columns.indexOf(name)] as const)
     .filter(([, index]) => index >= 0);
 
-  return ([line, values, problem]) => {
+  return ([line, values, problem, kind = 'bad-row']) => {
     const typed = values[column] ?? '';
     const skip = (reason: string, cause: string): ShardRow => [
       line,
@@ -21,7 +21,7 @@ export function addressRows(columns: string[], channel: Channel, country?: strin
       [],
       { skip: { reason, detail: `line ${line}: ${cause}` } },
     ];
-    if (problem) return skip('bad-row', problem);
+    if (problem) return skip(kind, problem);
     if (!typed) return skip('no-address', `${columns[column] ?? addressColumns[channel][0]} is empty`);
     const address = normaliseAddress(channel, typed, country);
     if (typeof address !== 'string') return skip('invalid-address', address.problem);

@@ -8,6 +8,7 @@ import { countSegment, readSegment, type Segment } from '../contacts/segments.ts
 import { localDate } from '../policy/zones.ts';
 import { combine, type Source } from './combine.ts';
 import { getFile, readFile } from './files.ts';
+import type { Market } from './markets.ts';
 import { recipientsOf } from './recipients.ts';
 
 const MAX_DEPTH = 5;
@@ -24,6 +25,8 @@ export interface Selection {
   zone: string;
   /** The attributes that a segment's rows must carry. */
   attributes: string[];
+  /** The rule's, whose countries hold for their rows' phone numbers. */
+  markets?: Market[];
   /** The files that the audience's service gave. */
   answer?: string[];
   /** Where a plan's own audience is made. That waits for the tasks that it names. */
@@ -103,7 +106,12 @@ export async function openAudience(selection: Selection, audience: Audience, out
     return opened;
   }
   sources.push(...(await open(audience.include, false)));
-  return { name: label.name, ...combine(sources, await open(audience.exclude, true)) };
+  return { name: label.name, ...combine(sources, await open(audience.exclude, true), selection.markets), isNormalised: true };
+}
+
+/** The country of the phone numbers in a market's rows. */
+export function countryIn({ country, isNormalised }: Source, market?: Market): string | undefined {
+  return isNormalised ? undefined : (market?.country ?? country);
 }
 
 /** The number of rows, where that is known without reading them. */

@@ -7,6 +7,7 @@ import { consent } from './nodes/consent.ts';
 import { frequencyCap } from './nodes/frequency-cap.ts';
 import { grants } from './nodes/grants.ts';
 import { hook } from './nodes/hook.ts';
+import { localTime } from './nodes/local-time.ts';
 import { optOuts } from './nodes/opt-outs.ts';
 import { quietHours } from './nodes/quiet-hours.ts';
 import { render } from './nodes/render.ts';
@@ -18,6 +19,7 @@ const WAIT_WHILE_BLOCKED_MS = 1000;
 export const nodes: ChainNode[] = [
   audience,
   grants,
+  localTime,
   optOuts,
   consent,
   quietHours,

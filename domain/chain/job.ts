@@ -18,6 +18,7 @@ interface Frame {
   sendAt: number;
   columns: string[];
   country?: string;
+  localTime?: string | null;
 }
 
 /** What the chain needs to know of one version of a task. None of it changes. */
@@ -50,14 +51,15 @@ export async function loadJob(platform: Platform, taskId: string, versionId?: st
   const plan = await planOf(db, task);
   const rule = await loadRule(db, versionId ?? task.versionId);
   const send = rule.spec.send.find(({ channel }) => channel === task.channel) as Send;
-  return createJob(await compileSend(platform, rule, send), {
+  return createJob(await compileSend(platform, rule, send, task.market), {
     tenantId: task.tenantId,
     ruleId: plan.ruleId,
     planId: plan.id,
     taskId,
     versionId: rule.id,
     sendAt: plan.sendAt.getTime(),
-    columns: (await getFile(db, task.tenantId, plan.fileId as string)).columns,
-    country: plan.country ?? undefined,
+    columns: (await getFile(db, task.tenantId, task.fileId as string)).columns,
+    country: task.country ?? undefined,
+    localTime: task.localTime,
   });
 }

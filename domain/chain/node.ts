@@ -13,6 +13,8 @@ export interface Message extends LedgerRow {
   id: string;
   values: string[];
   facts: RowFacts | undefined;
+  /** Recorded as the reason of a message that is sent. */
+  note: string | undefined;
   /** These two are the hook's to set. */
   added: Record<string, string> | undefined;
   wantedVariant: string | undefined;
@@ -64,6 +66,7 @@ export function toMessage(job: Job, [line, address, values, facts]: ShardRow, in
     values,
     facts,
     inExperiment: undefined,
+    note: undefined,
     added: undefined,
     wantedVariant: undefined,
     variant: undefined,

@@ -34,7 +34,7 @@ export class Results {
       const result = results[at] as SendResult;
       if (result.kind === 'sent') {
         this.#lease.rows.countAttempt(message.index);
-        this.#lease.settle(message, { outcome: 'sent', providerId: result.providerId });
+        this.#lease.settle(message, { outcome: 'sent', reason: message.note, providerId: result.providerId });
         sent++;
       } else if (this.#enterFailure(message, result)) {
         failed++;

@@ -4,6 +4,7 @@ import { definitions } from '../../schema/db/configuration.ts';
 import type { Kind, Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
+import { checkCountry } from '../audiences/check.ts';
 import { getFile } from '../audiences/files.ts';
 import { checkAudienceFields } from '../audiences/preview.ts';
 import { audiencesIn } from '../audiences/selection.ts';
@@ -27,8 +28,9 @@ export const entryChecks: { [K in Kind]?: (spec: Spec<K>, call: Call) => unknown
     checkSender(sender);
     requireGranted(await readGrants(db, member.tenantId), 'brands', sender.brand);
   },
-  async markets({ name, timeZone }, { db, member }) {
+  async markets({ name, timeZone, country }, { db, member }) {
     checkZone(timeZone);
+    checkCountry(country);
     requireGranted(await readGrants(db, member.tenantId), 'markets', name);
   },
   quietHours({ from, to, timeZone }) {

@@ -19,14 +19,17 @@ export const FEEDABLE = `
 
 const FEED = `
   with active as (
-    select t.id, t.state, t.send_by, t.in_doubt, (
+    select t.id, t.state, t.send_by, t.in_doubt, t.priority, (
       select count(*) from batches b
       where b.task_id = t.id and b.fed_until is not null and greatest(b.fed_until, b.lease_until) >= now()
     ) as under_way
     from tasks t
     where t.tenant_id = $1 and t.provider_id = $2 and t.closed_at is null and t.audience is not null
+  ), due as (
+    select t.*, exists (select from batches b where ${FEEDABLE}) as feedable from active t
   ), hungry as (
-    select t.* from active t where t.under_way > 0 or exists (select from batches b where ${FEEDABLE})
+    select * from due
+    where (under_way > 0 or feedable) and (state <> 'sending' or priority >= all(select priority from due where feedable))
   ), chosen as (
     select next.id from hungry t cross join lateral (
       select b.id from batches b where ${FEEDABLE}
@@ -46,7 +49,7 @@ interface Fed {
   length: number;
 }
 
-/** Tops the lane up to `window` batches, shared among its tasks. One that is lost is fed again after a lease. */
+/** Tops the lane up to `window` batches, shared among its tasks of the highest priority that has work. A batch that is lost is fed again after a lease. */
 export async function feed(platform: Platform, lane: Lane, window: number): Promise<void> {
   const { pool, store, kafka, tracing, settings, log } = platform;
   const values = [lane.tenantId, lane.providerId, window, interval(settings.FANFARE_LEASE)];

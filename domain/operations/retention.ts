@@ -90,6 +90,7 @@ function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Dat
   return [
     sql`delete from dead_letters where id in (select id from dead_letters where at < ${messagesBefore} limit ${ROWS_AT_ONCE})`,
     sql`delete from audit_log where id in (select id from audit_log where at < ${historyBefore} limit ${ROWS_AT_ONCE})`,
+    sql`delete from notices where created_at < ${messagesBefore}`,
     sql`delete from imports where closed_at < ${uploadsBefore}`,
     sql`delete from erasures where closed_at < ${historyBefore}`,
     sql`delete from tokens where expires_at < now() or member_id in (select id from members where removed_at is not null)`,
@@ -133,7 +134,7 @@ async function removeFiles(
       and not exists (select from imports i where i.tenant_id = f.tenant_id and i.file_id = f.id)
       and not exists (
         select from plans p join tasks t on t.plan_id = p.id
-        where p.tenant_id = f.tenant_id and p.file_id = f.id and t.purged_at is null)
+        where p.tenant_id = f.tenant_id and f.id in (p.file_id, t.file_id) and t.purged_at is null)
       and not exists (
       select from versions a
       where a.tenant_id = f.tenant_id and a.spec ->> 'file' = f.id

@@ -32,8 +32,8 @@ export async function blankFile(
   const noteTasks = () =>
     db.execute(sql`
       insert into erased_lines
-      select ${erasureId}, t.id, line from plans p join tasks t on t.plan_id = p.id, unnest(${sql.param(lines)}::int[]) line
-      where p.tenant_id = ${file.tenantId} and p.file_id = ${file.id} and t.shards is not null
+      select ${erasureId}, t.id, line from tasks t, unnest(${sql.param(lines)}::int[]) line
+      where t.tenant_id = ${file.tenantId} and t.file_id = ${file.id} and t.shards is not null
       on conflict do nothing`);
   async function* pages(): AsyncGenerator<Buffer> {
     for await (const page of readLines(store, file)) yield blanked(page, lines, (line) => [line, []]) ?? page;

@@ -41,6 +41,7 @@ function traceOf({ ids, addresses }: Person): RegExp {
 export async function searchFile({ db, store }: Platform, file: StoredFile, person: Person): Promise<FoundRow[]> {
   const named = await db.execute<{ country: string }>(sql`
     select spec ->> 'country' as country from versions where tenant_id = ${file.tenantId} and spec ->> 'file' = ${file.id}
+    union select country from tasks where tenant_id = ${file.tenantId} and file_id = ${file.id}
     union select options ->> 'country' from imports where tenant_id = ${file.tenantId} and file_id = ${file.id}`);
   const countries = named.rows.flatMap(({ country }) => country ?? []);
   // A file that names no country may still hold their number as it is dialled at home.

@@ -16,10 +16,13 @@ import { deleteSchedule } from '../rules/schedules.ts';
 import { standingPause } from '../tasks/brakes.ts';
 import { wakeWorkflows } from '../tasks/control.ts';
 import { lockTasksOfPlan, SYSTEM, transition } from '../tasks/transitions.ts';
-import { derivedId } from './derived-id.ts';
+import { spansZones, validity, ZONES_APART_MS } from '../rules/timing.ts';
+import { createPlan } from './creation.ts';
 
 /** Two, so that the next plan exists even if the clocks skip one firing of the Schedule. */
 const PLANS_AHEAD = 2;
+/** The most that a plan is prepared ahead. */
+const DAY_MS = 86_400_000;
 
 /** Makes sure that the rule's coming plans exist, and returns those whose workflow hasn't begun. */
 export async function ensurePlans(
@@ -47,9 +50,14 @@ async function wantedOccurrences(tx: Db, rule: ApprovedRule, everyMissed: boolea
 
   const missed: Occurrence[] = [];
   const coming: Occurrence[] = [];
-  for (const occurrence of occurrences(schedule, await plannedUntil(tx, rule, now))) {
+  const { from, until } = validity(rule.spec);
+  const after = Math.max((await plannedUntil(tx, rule, now)).getTime(), rule.coveredUntil?.getTime() ?? 0, from - 1);
+  // A task in the east can be due a day before its plan.
+  const horizon = now.getTime() + (spansZones(rule.spec) ? ZONES_APART_MS + DAY_MS : 0);
+  for (const occurrence of occurrences(schedule, new Date(after))) {
+    if (occurrence.at.getTime() >= until) break;
     if (occurrence.at <= now) missed.push(occurrence);
-    else if (coming.push(occurrence) === PLANS_AHEAD) break;
+    else if (coming.push(occurrence) >= PLANS_AHEAD && occurrence.at.getTime() > horizon) break;
   }
   // Of the occurrences that an outage passed over, only the latest is still worth sending.
   return [...(everyMissed ? missed : missed.slice(-1)), ...coming];
@@ -67,75 +75,6 @@ async function plannedUntil(tx: Db, { id, definitionId, approvedAt }: ApprovedRu
       .where(and(eq(plans.ruleId, definitionId), lte(plans.sendAt, now), notLike(plans.occurrence, `${BY_HAND}%`))),
   );
   return last ?? (replaced && replaced <= approvedAt ? new Date(replaced.getTime() - 1) : approvedAt);
-}
-
-/** Does nothing if the occurrence has a plan. */
-async function createPlan(
-  tx: Db,
-  ref: RuleRef,
-  rule: ApprovedRule,
-  { name: occurrence, at: sendAt }: Occurrence,
-): Promise<string> {
-  const { tenantId, definitionId: ruleId } = rule;
-  const planId = derivedId(ruleId, rule.version, occurrence);
-  const after = (duration: string): Date => new Date(sendAt.getTime() + toMilliseconds(duration));
-  const created = await tx
-    .insert(plans)
-    .values({
-      id: planId,
-      tenantId,
-      ruleId,
-      versionId: rule.id,
-      occurrence,
-      sendAt,
-      startBy: after(rule.spec.startWithin),
-    })
-    .onConflictDoNothing()
-    .returning();
-  if (created.length === 0) return planId;
-
-  const doubted = and(
-    eq(doubtedOccurrences.tenant, ref.tenant),
-    eq(doubtedOccurrences.rule, ref.rule),
-    eq(doubtedOccurrences.occurrence, occurrence),
-  );
-  const doubt = (await tx.$count(doubtedOccurrences, doubted)) > 0 ? { inDoubt: true, startedAt: new Date() } : {};
-  const cause = `version ${rule.version} is approved`;
-  const pausedBy = await standingPause(tx, tenantId, rule.spec);
-  for (const { channel } of rule.spec.send) {
-    const send = { channel, providerId: rule.pins.providers[channel] as string, versionId: rule.id };
-    const id = derivedId(planId, channel);
-    const values = { ...send, ...doubt, id, tenantId, planId, cause, sendAt, sendBy: after(rule.spec.sendWithin) };
-    const task = await one(
-      tx
-        .insert(tasks)
-        .values({ ...values, state: 'scheduled' })
-        .returning(),
-    );
-    await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: 'scheduled', cause, actor: SYSTEM });
-    const carried = await replacedState(tx, { ruleId, occurrence }, channel);
-    if (carried) await transition(tx, task, carried, { cause: `the task that it replaces was ${carried}` });
-    else if (pausedBy) await transition(tx, task, 'paused', { cause: `its ${pausedBy} is paused` }, { pausedBy });
-  }
-  return planId;
-}
-
-/** An edit undoes nobody's pause or stop. */
-async function replacedState(
-  tx: Db,
-  plan: { ruleId: string; occurrence: string },
-  channel: Channel,
-): Promise<TaskState | undefined> {
-  const [replaced] = await tx
-    .select({ state: tasks.replacedState, pausedBy: tasks.pausedBy })
-    .from(plans)
-    .innerJoin(tasks, and(eq(tasks.planId, plans.id), eq(tasks.channel, channel)))
-    .where(and(eq(plans.ruleId, plan.ruleId), eq(plans.occurrence, plan.occurrence), isNotNull(plans.replacedAt)))
-    .orderBy(desc(plans.replacedAt))
-    .limit(1);
-  // A pause of its rule or campaign holds by itself, for as long as it stands.
-  const ownPause = replaced?.state === 'paused' && !replaced.pausedBy;
-  return ownPause || replaced?.state === 'stopped' ? (replaced.state as TaskState) : undefined;
 }
 
 /** True of a `now` or `at` version whose rule has a plan for its one occurrence already. */
@@ -192,6 +131,7 @@ export async function runRule(call: Call, name: string): Promise<string> {
   if (!approved) throw new Refusal('conflict', `The rule ${name} has no approved version yet.`);
 
   const at = new Date();
+  if (at.getTime() >= validity(approved.spec).until) throw new Refusal('conflict', `The rule ${name} was valid until ${approved.spec.validUntil}.`);
   const occurrence = `${BY_HAND}${at.toISOString()}`;
   const planId = await createPlan(db, ref, approved, { name: occurrence, at });
   call.afterCommit(() => call.temporal.start('plan', { ...ref, planId, occurrence }));

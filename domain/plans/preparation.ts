@@ -2,6 +2,8 @@ import { and, eq, isNull } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { plans } from '../../schema/db/tasks.ts';
 import { type Channel, hasEnded } from '../../schema/words.ts';
+import { toMilliseconds } from '../../schema/duration.ts';
+import { getVersion } from '../configuration/definitions.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { advanceAll, lockTasksOfPlan } from '../tasks/transitions.ts';
 
@@ -10,7 +12,7 @@ export interface Preparation {
   waitMs: number;
   heartbeatMs: number;
   /** Those that aren't closed. */
-  tasks: { taskId: string; channel: Channel }[];
+  tasks: { taskId: string; channel: Channel; market: string | null }[];
 }
 
 export function preparePlan({ db, settings }: Platform, planId: string): Promise<Preparation> {
@@ -22,13 +24,15 @@ export function preparePlan({ db, settings }: Platform, planId: string): Promise
       .set({ begunAt: new Date() })
       .where(and(eq(plans.id, planId), isNull(plans.begunAt)));
 
-    const live = tasks.find(({ state }) => !hasEnded(state));
-    const waitMs = live && !live.inDoubt ? live.sendAt.getTime() - settings.FANFARE_PREPARE_AHEAD - Date.now() : 0;
+    const [first] = tasks.filter(({ state }) => !hasEnded(state)).sort((a, b) => a.sendAt.getTime() - b.sendAt.getTime());
+    const ahead = first && (await getVersion(tx, 'rules', first.versionId)).spec.prepareAhead;
+    const aheadMs = ahead ? toMilliseconds(ahead) : settings.FANFARE_PREPARE_AHEAD;
+    const waitMs = first && !tasks.some(({ inDoubt }) => inDoubt) ? first.sendAt.getTime() - aheadMs - Date.now() : 0;
     if (waitMs <= 0) await advanceAll(tx, planId, 'scheduled', 'preparing', 'its send time is near');
     return {
       waitMs,
       heartbeatMs: settings.FANFARE_LEASE,
-      tasks: tasks.filter(({ closedAt }) => !closedAt).map(({ id, channel }) => ({ taskId: id, channel })),
+      tasks: tasks.filter(({ closedAt }) => !closedAt).map(({ id, channel, market }) => ({ taskId: id, channel, market })),
     };
   });
 }

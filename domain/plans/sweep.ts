@@ -3,6 +3,7 @@ import type { Platform } from '../../infra/platform.ts';
 import { erasures, imports } from '../../schema/db/people.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
 import { expireApprovals, unenactedApprovals } from '../approvals/approvals.ts';
+import { mailNotices } from '../notices/mailing.ts';
 import { followSchedules } from '../rules/schedule-pauses.ts';
 import { taskRefs } from '../tasks/refs.ts';
 
@@ -29,14 +30,15 @@ export async function sweep(platform: Platform, beat: () => void): Promise<void>
   await followSchedules(platform, beat);
 
   // What is due is started again too, in case someone terminated its workflow.
-  const unattended = and(isNull(tasks.closedAt), or(isNull(plans.begunAt), lt(plans.sendAt, new Date())));
+  const unattended = and(isNull(tasks.closedAt), or(isNull(plans.begunAt), lt(tasks.sendAt, new Date())));
   for (const ref of await taskRefs(db, and(unattended, isNotNull(tasks.audience), isNotNull(plans.begunAt)))) {
     beat();
     await temporal.start('task', ref);
   }
   const early = await taskRefs(db, and(unattended, or(isNull(tasks.audience), isNull(plans.begunAt))));
-  for (const { taskId: _task, channel: _channel, ...plan } of new Map(early.map((ref) => [ref.planId, ref])).values()) {
+  for (const { taskId: _task, channel: _channel, market: _market, ...plan } of new Map(early.map((ref) => [ref.planId, ref])).values()) {
     beat();
     await temporal.start('plan', plan);
   }
+  await mailNotices(platform, beat);
 }

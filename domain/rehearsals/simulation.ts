@@ -3,7 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { and, desc, eq, gte, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import { tasks } from '../../schema/db/tasks.ts';
-import { toMilliseconds } from '../../schema/duration.ts';
+import type { Spec } from '../../schema/operations/kinds.ts';
+import type { Channel } from '../../schema/words.ts';
+import { marketRouter, type Router } from '../audiences/markets.ts';
+import { BY_HAND, type Occurrence, occurrences } from '../rules/occurrences.ts';
+import { type Timing, timingOf } from '../rules/timing.ts';
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
@@ -12,7 +16,7 @@ import type { Call } from '../access/call.ts';
 import type { FileRow } from '../audiences/csv.ts';
 import { KeySet } from '../audiences/key-set.ts';
 import { addressRows } from '../audiences/rows.ts';
-import { openAudience } from '../audiences/selection.ts';
+import { countryIn, openAudience } from '../audiences/selection.ts';
 import { withLastAnswer } from '../audiences/service.ts';
 import { judge, NodeIsDown, runningNodes } from '../chain/chain.ts';
 import { createJob, type Job } from '../chain/job.ts';
@@ -43,27 +47,33 @@ export async function simulateRule(
   const at = given ? Date.parse(given) : nextSendTime(rule);
   const sends = await compileSends(call, rule);
   const selection = await withLastAnswer(selectionOf(call, rule, at, attributesOf(sends)), rule.audience);
-  const { columns, country, pages } = await openAudience(selection, rule.audience);
+  const source = await openAudience(selection, rule.audience);
+  const { markets = [] } = selection;
+  const occurrence = occurrenceAt(rule.spec, at);
   const chain = runningNodes(
     Object.fromEntries((await listNodes(db)).map(({ name, mode }) => [name, mode === 'running' ? undefined : mode])),
   );
   const policy = await readPolicy(db, rule.tenantId);
 
   const simulations: Simulation[] = [];
+  const routers = new Map<Channel, Router>();
   for (const send of sends) {
-    const frame = {
-      tenantId: rule.tenantId,
-      ruleId: rule.definitionId,
-      planId: randomUUID(),
-      taskId: randomUUID(),
-      versionId: rule.id,
-    };
-    const job = createJob(send, { ...frame, sendAt: at, columns, country });
-    const account = await getAccount(db, rule.pins.providers[send.channel] as string);
-    simulations.push(new Simulation({ platform: call, job, policy, batchId: 0, simulated: true }, chain, account));
+    const { channel } = send;
+    const market = markets.find((one) => one.name === send.market);
+    if (market) routers.set(channel, marketRouter(source.columns, channel, markets, (one) => countryIn(source, one)));
+    const timing = timingOf(rule.spec, occurrence, market?.timeZone);
+    const ids = { tenantId: rule.tenantId, ruleId: rule.definitionId, planId: randomUUID(), taskId: randomUUID(), versionId: rule.id };
+    const columns = routers.get(channel)?.columns ?? source.columns;
+    const job = createJob(send, { ...ids, sendAt: at, columns, country: countryIn(source, market), localTime: timing.localTime });
+    const account = await getAccount(db, rule.pins.providers[channel] as string);
+    simulations.push(new Simulation({ platform: call, job, policy, batchId: 0, simulated: true }, chain, account, timing));
   }
   try {
-    for await (const rows of pages) for (const simulation of simulations) await simulation.add(rows);
+    for await (const rows of source.pages) {
+      // They stand in the order of the channels, and within each in that of the markets.
+      const shares = rule.spec.send.flatMap(({ channel }) => routers.get(channel)?.route(rows) ?? [rows]);
+      for (const [index, simulation] of simulations.entries()) await simulation.add(shares[index] as FileRow[]);
+    }
     const channels = await Promise.all(simulations.map((simulation) => simulation.finish()));
     return {
       version: rule.version,
@@ -78,14 +88,21 @@ export async function simulateRule(
   }
 }
 
+function occurrenceAt({ schedule }: Spec<'rules'>, at: number): Occurrence {
+  const [next] = occurrences(schedule, new Date(at - 1));
+  return next?.at.getTime() === at ? next : { name: BY_HAND, at: new Date(at) };
+}
+
 type Setting = Omit<Pass, 'startedAt' | 'market' | 'zone'>;
 
-/** Of one channel. */
+/** Of one task. */
 class Simulation {
   readonly #setting: Setting;
   readonly #job: Job;
   readonly #chain: ChainNode[];
   readonly #account: Account;
+  readonly #from: number;
+  readonly #until: number;
   readonly #toShardRow: (row: FileRow) => ShardRow;
   readonly #seen = new KeySet();
   readonly #waiting = new Map<string, ShardRow[]>();
@@ -98,7 +115,9 @@ class Simulation {
   #waitingRows = 0;
   #segments = 0;
 
-  constructor(setting: Setting, chain: ChainNode[], account: Account) {
+  constructor(setting: Setting, chain: ChainNode[], account: Account, timing: Timing) {
+    this.#from = Math.max(timing.sendAt.getTime(), Math.min(Date.now(), setting.job.sendAt));
+    this.#until = timing.sendBy.getTime();
     this.#setting = setting;
     this.#job = setting.job;
     this.#chain = chain;
@@ -120,13 +139,15 @@ class Simulation {
 
   async finish(): Promise<Simulated> {
     await this.#runBatches(1);
-    const { channel, sendAt } = this.#job;
+    const { channel, market } = this.#job;
+    const sendAt = this.#from;
     const { sent } = this.#counts;
     const rate =
       this.#account.spec.rate ?? (await measuredRate(this.#setting.platform.db, this.#job.tenantId, this.#account.id));
     const times = [...this.#byTime].sort(([a], [b]) => a - b);
     return {
       channel,
+      market,
       counts: this.#counts,
       reasons: [...this.#reasons.values()].sort((a, b) => b.count - a.count),
       variants: [...this.#byVariant].flatMap(([variant, count]) => (variant ? { variant, sent: count } : [])),
@@ -148,7 +169,7 @@ class Simulation {
         this.#waitingRows -= batch.length;
         await this.#run(
           batch.map((row, index) => toMessage(this.#job, row, index)),
-          this.#job.sendAt,
+          this.#from,
         );
       }
       if (rows.length === 0) this.#waiting.delete(place);
@@ -157,7 +178,7 @@ class Simulation {
 
   /** A message that is deferred passes the chain again, as of the time that it waits for. */
   async #run(messages: Message[], startedAt: number): Promise<void> {
-    if (startedAt >= this.#job.sendAt + toMilliseconds(this.#job.rule.sendWithin)) {
+    if (startedAt >= this.#until) {
       for (const _ of messages)
         this.#enter({ outcome: 'skipped', reason: 'expired', detail: 'it would wait past its send-by time' });
       return;

@@ -13,6 +13,7 @@ import { requireGranted, requireGrantedTags } from '../tenants/grants.ts';
 import { attributesOf, type CompiledSend, compileSends, OWN_PLACEHOLDERS } from './content.ts';
 import { type LoadedRule, selectionOf } from './loading.ts';
 import { checkSchedule } from './occurrences.ts';
+import { checkTiming } from './timing.ts';
 
 /** What is true of the tenant throughout one apply. */
 export class RuleChecker {
@@ -28,6 +29,7 @@ export class RuleChecker {
 
   async check(rule: LoadedRule): Promise<void> {
     checkSchedule(rule.spec.schedule);
+    checkTiming(rule.spec);
     checkExperiment(rule);
     const sends = await compileSends(this.#platform, rule);
     for (const { variants, channel, constants } of sends) {
@@ -84,7 +86,8 @@ export function checkColumns({ rule, channel, variants, constants }: CompiledSen
     );
   if (addressColumn(columns, channel) < 0) throw lacks(addressColumns[channel][0] as string, `it sends ${channel}`);
 
-  const filled = [...columns, ...OWN_PLACEHOLDERS, ...Object.keys(constants), ...(rule.hook?.adds ?? [])];
+  if ((rule.markets?.length ?? 0) > 1 && !columns.includes('market')) throw lacks('market', 'it has several markets');
+  const filled = [...columns, ...(rule.markets ? ['market'] : []), ...OWN_PLACEHOLDERS, ...Object.keys(constants), ...(rule.hook?.adds ?? [])];
   for (const { name, template, compiled, when, disabled } of variants) {
     if (disabled) continue;
     const missing = compiled.required.find((placeholder) => !filled.includes(placeholder));

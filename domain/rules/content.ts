@@ -25,6 +25,7 @@ export interface Variant extends Listed {
 export interface CompiledSend {
   rule: Spec<'rules'>;
   channel: Channel;
+  market?: string;
   variants: Variant[];
   sender?: Spec<'senders'>;
   transactional: boolean;
@@ -49,6 +50,15 @@ export function variantsOf({ template, variants }: Send): Listed[] {
   return variants ?? [{ template: template as VariantSpec['template'] }];
 }
 
+export function marketsOf({ markets = [] }: Spec<'rules'>, library: Library): Spec<'markets'>[] {
+  return markets.map((name) => library('markets', name).spec);
+}
+
+/** The name of the market's own sender, or else the rule's. */
+export function senderIn({ channel, sender }: Send, library: Library, market?: string | null): string | undefined {
+  return (market && library('markets', market).spec.senders?.[channel]) || sender;
+}
+
 export function contentOf({ template }: Listed, channel: Channel, library: Library): InlineTemplate {
   return typeof template === 'string' ? forChannel('template', library('templates', template), channel).spec : template;
 }
@@ -71,10 +81,12 @@ export async function compileSend(
   platform: Platform,
   { tenantId, spec: rule, library }: Saved,
   send: Send,
+  market?: string | null,
 ): Promise<CompiledSend> {
   const { channel } = send;
   const scene = rule.scene ? library('scenes', rule.scene).spec : undefined;
-  const sender = send.sender ? forChannel('sender', library('senders', send.sender), channel).spec : undefined;
+  const senderName = senderIn(send, library, market);
+  const sender = senderName ? forChannel('sender', library('senders', senderName), channel).spec : undefined;
   const transactional = scene?.transactional ?? false;
   const postalAddress = sender?.postalAddress?.trim().replace(/\s*\n\s*/g, ', ');
   const footer = transactional ? undefined : { postalAddress, optOutLine: sender?.optOutLine };
@@ -95,12 +107,15 @@ export async function compileSend(
     ...(postalAddress && { postal_address: postalAddress }),
   };
   const constants = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, String(value)]));
-  return { rule, channel, variants, sender, transactional, topic: rule.topic ?? scene?.topic, constants };
+  return { rule, channel, market: market ?? undefined, variants, sender, transactional, topic: rule.topic ?? scene?.topic, constants };
 }
 
+/** One for each task of a plan. */
 export async function compileSends(platform: Platform, rule: Saved): Promise<CompiledSend[]> {
   const sends: CompiledSend[] = [];
-  for (const send of rule.spec.send) sends.push(await compileSend(platform, rule, send));
+  for (const send of rule.spec.send) {
+    for (const market of rule.spec.markets ?? [undefined]) sends.push(await compileSend(platform, rule, send, market));
+  }
   return sends;
 }
 

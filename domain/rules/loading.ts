@@ -8,6 +8,7 @@ import type { Audience, Selection } from '../audiences/selection.ts';
 import { getVersion, type Version } from '../configuration/definitions.ts';
 import { type Library, pinnedLibrary } from '../configuration/library.ts';
 import { zoneOfSchedule } from '../policy/zones.ts';
+import { marketsOf } from './content.ts';
 
 /** A version of a rule with all that it pins. */
 export interface LoadedRule extends Version<'rules'> {
@@ -48,5 +49,5 @@ export function selectionOf(
   at: number,
   attributes: string[],
 ): Selection {
-  return { platform, tenantId, library, at, zone: zoneOfSchedule(spec.schedule), attributes };
+  return { platform, tenantId, library, at, zone: zoneOfSchedule(spec.schedule), attributes, markets: marketsOf(spec, library) };
 }

@@ -7,7 +7,7 @@ import { latestVersions } from '../configuration/definitions.ts';
 import { forChannel, type Library, latestLibrary, versionsUsed } from '../configuration/library.ts';
 import { type Account, grantedAccounts } from '../providers/accounts.ts';
 import { snippetsOf } from '../templates/snippets.ts';
-import { contentOf, variantsOf } from './content.ts';
+import { contentOf, senderIn, variantsOf } from './content.ts';
 
 /** All that a tenant's rules can name. */
 export interface Catalogue {
@@ -35,14 +35,18 @@ export function findProvider(
 }
 
 export function pin(rule: Spec<'rules'>, catalogue: Catalogue): Pins {
-  const providers = Object.fromEntries(rule.send.map((send) => [send.channel, findProvider(catalogue, send).id]));
+  const providers: Pins['providers'] = {};
   const versions = versionsUsed(catalogue.library, (library) => {
     const scene = rule.scene ? library('scenes', rule.scene).spec : undefined;
     const topic = rule.topic ?? scene?.topic;
     if (topic && !catalogue.topics.has(topic))
       throw new Refusal('invalid', `it needs the topic ${topic}, which would not exist.`);
     for (const send of rule.send) {
-      if (send.sender) library('senders', send.sender);
+      for (const market of rule.markets ?? [undefined]) {
+        const sender = senderIn(send, library, market);
+        if (sender) library('senders', sender);
+        providers[send.channel] = findProvider(catalogue, { ...send, sender }).id;
+      }
       for (const variant of variantsOf(send)) snippetsOf(contentOf(variant, send.channel, library), library);
     }
     audiencesIn(library('audiences', rule.audience).spec, library);

@@ -9,13 +9,14 @@ export const ruleRefFields = { tenant: tenants.name, rule: definitions.name, rul
 
 export interface ApprovedRule extends Version<'rules'> {
   approvedAt: Date;
+  coveredUntil: Date | null;
 }
 
 /** Holds a rule until the transaction ends, so that its plans and its approved version change together. */
 export async function lockRule(tx: Db, ruleId: string): Promise<{ ref: RuleRef; approved?: ApprovedRule }> {
-  const { ref, approvedVersion, approvedAt } = await one(
+  const { ref, approvedVersion, approvedAt, coveredUntil } = await one(
     tx
-      .select({ ref: ruleRefFields, approvedVersion: definitions.approvedVersion, approvedAt: definitions.approvedAt })
+      .select({ ref: ruleRefFields, approvedVersion: definitions.approvedVersion, approvedAt: definitions.approvedAt, coveredUntil: definitions.coveredUntil })
       .from(definitions)
       .innerJoin(tenants, eq(tenants.id, definitions.tenantId))
       .where(eq(definitions.id, ruleId))
@@ -28,5 +29,5 @@ export async function lockRule(tx: Db, ruleId: string): Promise<{ ref: RuleRef; 
       .from(versions)
       .where(and(eq(versions.definitionId, ruleId), eq(versions.version, approvedVersion))),
   );
-  return { ref, approved: { ...version, approvedAt } as ApprovedRule };
+  return { ref, approved: { ...version, approvedAt, coveredUntil } as ApprovedRule };
 }

@@ -11,16 +11,18 @@ import {
   type ScheduleSpec,
 } from '@temporalio/client';
 import type { Platform } from '../../infra/platform.ts';
-import type { Schedule } from '../../schema/operations/kinds.ts';
+import type { Schedule, Spec } from '../../schema/operations/kinds.ts';
 import { startOptions, workflowId } from '../../schema/temporal/ids.ts';
 import type { RuleRef } from '../../schema/temporal/workflows.ts';
 import { scheduleCatchUp, taskQueue } from '../../temporal.config.ts';
 import { parseCron, wallClock } from './occurrences.ts';
+import { validity } from './timing.ts';
 
 /** Creates or updates the Schedule, and fires it once. */
-export async function activateSchedule({ temporal }: Platform, ref: RuleRef, schedule: Schedule): Promise<void> {
+export async function activateSchedule({ temporal }: Platform, ref: RuleRef, rule: Spec<'rules'>): Promise<void> {
   const start = startOptions('rule', ref);
-  const spec = toSpec(schedule);
+  const { until } = validity(rule);
+  const spec = { ...toSpec(rule.schedule), endAt: Number.isFinite(until) && until > Date.now() ? new Date(until) : undefined };
   const { schedule: schedules } = temporal.client;
   try {
     await schedules.create({

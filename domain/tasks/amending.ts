@@ -28,6 +28,7 @@ function reachOf({ spec, pins, library }: LoadedRule): unknown {
   const audiences = Object.entries(pins.versions).filter(([key]) => key.startsWith('audiences/'));
   return [
     spec.audience,
+    spec.markets,
     Object.fromEntries(audiences),
     scene?.transactional ?? false,
     spec.topic ?? scene?.topic,
@@ -45,7 +46,7 @@ export async function amendTask(call: Call, taskId: string): Promise<void> {
   if (task.state !== 'paused') throw refuse(`it is ${task.state}, and must be paused`);
   if (!approved || approved.id === task.versionId)
     throw refuse(`${ref.rule} has no newer approved version. Apply the change and have it approved`);
-  if (!plan.fileId) throw refuse('its audience is not made yet');
+  if (!task.fileId) throw refuse('its audience is not made yet');
 
   const [before, after] = [await loadRule(db, task.versionId), await loadRule(db, approved.id)];
   const send = after.spec.send.find(({ channel }) => channel === task.channel);
@@ -57,7 +58,7 @@ export async function amendTask(call: Call, taskId: string): Promise<void> {
   if (!isDeepStrictEqual(splitOf(before, task.channel), splitOf(after, task.channel))) {
     throw refuse(`version ${after.version} splits the recipients differently`);
   }
-  checkColumns(await compileSend(call, after, send), (await getFile(db, task.tenantId, plan.fileId)).columns);
+  checkColumns(await compileSend(call, after, send, task.market), (await getFile(db, task.tenantId, task.fileId)).columns);
 
   const cause = `its open rows get version ${after.version}`;
   await db.update(tasks).set({ versionId: after.id, cause }).where(eq(tasks.id, taskId));

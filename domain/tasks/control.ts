@@ -32,7 +32,7 @@ export async function wakeWorkflows({ db, temporal }: Platform, taskId: string):
 export async function pauseItself(platform: Platform, taskId: string, fault: string): Promise<void> {
   const cause = fault.replace(/\p{Cc}/gu, ' ').slice(0, 400);
   try {
-    const before = await platform.db.transaction((tx) => controlTask(tx, taskId, 'pause', { cause }));
+    const before = await platform.db.transaction((tx) => controlTask(tx, taskId, 'pause', { cause, tellAuthor: true }));
     if (before.state === 'paused' || hasEnded(before.state)) return;
     platform.log.error({ task: taskId }, `A task paused itself: ${cause}`);
     await wakeWorkflows(platform, taskId);

@@ -4,11 +4,14 @@ import type { Platform } from '../../infra/platform.ts';
 import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
 import { unloadedShards } from '../audiences/shards.ts';
+import { mayStart } from '../plans/overlap.ts';
 import { followSchedule } from '../rules/schedule-pauses.ts';
 import { taskRefs } from './refs.ts';
 import { watchForStall } from './stalls.ts';
 import { accountedFor } from './tally.ts';
-import { lockTask, planOf, transition } from './transitions.ts';
+import { lockTask, transition } from './transitions.ts';
+
+const WAIT_FOR_EARLIER_MS = 5000;
 
 export interface Progress {
   state: TaskState | 'stalled';
@@ -26,10 +29,11 @@ export async function advanceTask(platform: Platform, taskId: string): Promise<P
   const starting = and(eq(tasks.id, taskId), eq(tasks.state, 'ready'), lte(tasks.sendAt, new Date()));
   const [ref] = await taskRefs(db, starting);
   if (ref) await followSchedule(platform, ref);
+  const starts = ref && (await mayStart(platform, ref));
   const task = await db.transaction(async (tx) => {
     let current = await lockTask(tx, taskId);
     if (!current.startedAt) current = await expireIfLate(tx, current);
-    if (ref && current.state === 'ready') {
+    if (starts && current.state === 'ready') {
       current = await transition(tx, current, 'sending', { cause: 'its send time came' }, { startedAt: new Date() });
     }
     return expireIfLate(tx, await closeIfDone(tx, current));
@@ -38,7 +42,7 @@ export async function advanceTask(platform: Platform, taskId: string): Promise<P
 
   const comingUp = [task.sendAt, task.sendBy].map((time) => time.getTime() - Date.now()).filter((wait) => wait > 0);
   // The send time may have come since the transaction looked.
-  if (task.state === 'ready' && task.sendAt <= new Date()) comingUp.push(1);
+  if (task.state === 'ready' && task.sendAt <= new Date()) comingUp.push(ref && !starts ? WAIT_FOR_EARLIER_MS : 1);
   return {
     state: stall ? 'stalled' : task.state,
     started: task.startedAt !== null,
@@ -58,7 +62,7 @@ async function closeIfDone(tx: Db, task: TaskRow): Promise<TaskRow> {
       tx,
       task,
       'completed',
-      { cause: task.inDoubt ? 'the database was restored, so its open rows are unknown' : 'every row has its outcome' },
+      task.audience === 0 ? { cause: 'its audience is empty', tellAuthor: true } : { cause: task.inDoubt ? 'the database was restored, so its open rows are unknown' : 'every row has its outcome' },
       { closedAt },
     );
   await tx.update(tasks).set({ closedAt, stall: null }).where(eq(tasks.id, task.id));
@@ -69,7 +73,7 @@ async function closeIfDone(tx: Db, task: TaskRow): Promise<TaskRow> {
 export async function expireIfLate(tx: Db, task: TaskRow): Promise<TaskRow> {
   // One in doubt sends nothing, and must live to name each of its rows unknown.
   if (hasEnded(task.state) || task.inDoubt) return task;
-  const [deadline, verb] = task.startedAt ? [task.sendBy, 'finish'] : [(await planOf(tx, task)).startBy, 'start'];
+  const [deadline, verb] = task.startedAt ? [task.sendBy, 'finish'] : [new Date(Math.min(task.startBy.getTime(), task.sendBy.getTime())), 'start'];
   if (new Date() < deadline) return task;
-  return transition(tx, task, 'expired', { cause: `it could not ${verb} by ${deadline.toISOString()}` });
+  return transition(tx, task, 'expired', { cause: `it could not ${verb} by ${deadline.toISOString()}`, tellAuthor: !task.pausedBy });
 }

@@ -14,6 +14,7 @@ export function taskRefs(db: Db, where?: SQL): Promise<TaskRef[]> {
       occurrence: plans.occurrence,
       taskId: tasks.id,
       channel: tasks.channel,
+      market: tasks.market,
     })
     .from(tasks)
     .innerJoin(plans, eq(plans.id, tasks.planId))

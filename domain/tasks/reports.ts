@@ -40,7 +40,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
     .innerJoin(versions, eq(versions.id, tasks.versionId))
     .innerJoin(providers, eq(providers.id, tasks.providerId))
     .where(and(...where))
-    .orderBy(desc(tasks.sendAt), desc(plans.createdAt), tasks.channel)
+    .orderBy(desc(tasks.sendAt), desc(plans.createdAt), tasks.channel, tasks.market)
     .limit(filter.limit ?? 100)
     .offset(filter.offset ?? 0);
 
@@ -69,6 +69,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       version,
       plan: task.planId,
       channel: task.channel,
+      market: task.market,
       provider: provider.name,
       state: task.state,
       cause: task.cause,

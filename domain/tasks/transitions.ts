@@ -3,12 +3,15 @@ import { eq, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import { plans, type TaskRow, tasks, taskTransitions } from '../../schema/db/tasks.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
+import { tellAuthor } from '../notices/notices.ts';
 
 export const SYSTEM = 'fanfare';
 
 export interface Cause {
   cause: string;
   actor?: string;
+  /** For what the rule's author didn't expect. */
+  tellAuthor?: boolean;
 }
 
 export function getTask(db: Db, id: string): Promise<TaskRow> {
@@ -41,7 +44,7 @@ export async function transition(
   tx: Db,
   task: TaskRow,
   to: TaskState,
-  { cause, actor = SYSTEM }: Cause,
+  { cause, actor = SYSTEM, tellAuthor: tell }: Cause,
   also: Partial<TaskRow> = {},
 ): Promise<TaskRow> {
   const update = (change: Partial<TaskRow>): Promise<TaskRow> =>
@@ -55,7 +58,7 @@ export async function transition(
   if (task.state === 'paused' && to !== task.resumeState && !hasEnded(to)) return update({ resumeState: to });
 
   await tx.insert(taskTransitions).values({ tenantId: task.tenantId, taskId: task.id, state: to, cause, actor });
-  return update({
+  const changed = await update({
     state: to,
     cause,
     changedAt: new Date(),
@@ -67,6 +70,8 @@ export async function transition(
     // Without an audience there are no rows to account for.
     closedAt: hasEnded(to) && task.audience === null ? new Date() : null,
   });
+  if (tell) await tellAuthor(tx, changed);
+  return changed;
 }
 
 /** Moves those of a plan's tasks that are in one phase to the next. True if there were any. */
@@ -78,6 +83,6 @@ export async function advanceAll(
   cause: string,
 ): Promise<boolean> {
   const movable = (await lockTasksOfPlan(tx, planId)).filter((task) => phaseOf(task) === from);
-  for (const task of movable) await transition(tx, task, to, { cause });
+  for (const task of movable) await transition(tx, task, to, { cause, tellAuthor: to === 'failed' });
   return movable.length > 0;
 }

@@ -66,6 +66,7 @@ function environment({ dir, ports, password, encryptionKey, signingKey }: StackP
     TEMPORAL_ADDRESS: `127.0.0.1:${ports.temporal}`,
     TEMPORAL_UI_URL: `http://127.0.0.1:${ports.temporalUi}`,
     MAILPIT_SMTP_URL: `smtp://127.0.0.1:${ports.smtp}`,
+    FANFARE_NOTICE_URL: `smtp://127.0.0.1:${ports.smtp}`,
     MAILPIT_URL: `http://127.0.0.1:${ports.mailpitUi}`,
   };
 }

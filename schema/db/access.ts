@@ -46,3 +46,13 @@ export const auditLog = pgTable('audit_log', {
   operation: text().notNull(),
   detail: jsonb().$type<Record<string, unknown>>().notNull(),
 });
+
+export const notices = pgTable('notices', {
+  id: bigint({ mode: 'number' }).primaryKey().generatedAlwaysAsIdentity(),
+  tenantId: ref(),
+  memberId: ref(),
+  subject: text().notNull(),
+  text: text().notNull(),
+  createdAt: timeOfInsert(),
+  mailedAt: time(),
+});

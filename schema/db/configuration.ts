@@ -7,7 +7,7 @@ import { id, ref, time, timeOfInsert } from './columns.ts';
 export type ProviderSpec = z.output<z.ZodObject<typeof providerFields>>;
 export type VersionedKind = Exclude<Kind, 'providers' | 'tenants'>;
 
-export type PinnedKind = 'senders' | 'scenes' | 'audiences' | 'images' | 'snippets' | 'templates';
+export type PinnedKind = 'senders' | 'markets' | 'scenes' | 'audiences' | 'images' | 'snippets' | 'templates';
 
 /** Exactly what a version of a rule sends, so that later edits can't change what was approved. */
 export interface Pins {
@@ -37,6 +37,7 @@ export const definitions = pgTable('definitions', {
   version: integer().notNull(),
   approvedVersion: integer(),
   approvedAt: time(),
+  coveredUntil: time(),
   deletedAt: time(),
 });
 

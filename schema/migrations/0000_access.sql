@@ -37,6 +37,18 @@ create table tokens (
   created_at timestamptz not null default now()
 );
 
+create table notices (
+  id bigint generated always as identity primary key,
+  tenant_id uuid not null references tenants,
+  member_id uuid not null references members,
+  subject text not null,
+  text text not null,
+  created_at timestamptz not null default now(),
+  mailed_at timestamptz
+);
+create index on notices (member_id, id);
+create index on notices (created_at);
+
 create table audit_log (
   id bigint generated always as identity primary key,
   tenant_id uuid not null references tenants,

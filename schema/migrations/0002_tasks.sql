@@ -5,14 +5,11 @@ create table plans (
   version_id uuid not null references versions,
   occurrence text not null,
   send_at timestamptz not null,
-  start_by timestamptz not null,
   audience_due_at timestamptz,
   -- When an audience service took the request, and what it called back with.
   audience_asked_at timestamptz,
   answer jsonb,
   file_id text,
-  -- Of the file's phone numbers that have no country code.
-  country text,
   -- Set once its workflow runs.
   begun_at timestamptz,
   -- Set when an edit took its place before it had sent anything.
@@ -28,6 +25,12 @@ create table tasks (
   tenant_id uuid not null references tenants,
   plan_id uuid not null references plans,
   channel text not null,
+  market text,
+  priority integer not null default 0,
+  -- Its rows: the plan's file, or its market's share of it.
+  file_id text,
+  -- Of the file's phone numbers that have no country code.
+  country text,
   provider_id uuid not null references providers,
   -- The version of the rule that its open rows get: the plan's, until it is amended.
   version_id uuid not null references versions,
@@ -40,7 +43,10 @@ create table tasks (
   replaced_state text,
   cause text not null,
   send_at timestamptz not null,
+  start_by timestamptz not null,
   send_by timestamptz not null,
+  -- The time on each recipient's own clock, if it goes by that.
+  local_time text,
   sharding_attempt integer not null default 0,
   shards integer,
   batch_rows integer,

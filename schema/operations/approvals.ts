@@ -52,9 +52,9 @@ export const approvalOperations = {
     path: '/approvals/{id}/approve',
     summary: 'Approve a version of a rule, which lets it send',
     role: 'approver',
-    input: z.strictObject({ id }),
+    input: z.strictObject({ id, againToday: z.boolean().optional().describe("let an edited time send today, though today's plan has gone") }),
     output: approval,
-    audited: ['rule', 'version'],
+    audited: ['rule', 'version', 'againToday'],
     command: { name: 'approvals approve' },
   }),
   'approvals.reject': operation({

@@ -73,6 +73,14 @@ type OfKind = ReturnType<typeof operationsOf>;
 export type KindOperations = { [Verb in keyof OfKind as `${Kind}.${Verb}`]: OfKind[Verb] };
 
 export const configurationOperations = {
+  'configuration.export': operation({
+    method: 'get',
+    path: '/configuration',
+    summary: "Give the tenant's configuration in the form that apply reads",
+    role: 'editor',
+    input: z.strictObject({}),
+    output: z.record(z.string(), z.unknown()),
+  }),
   'configuration.apply': operation({
     method: 'post',
     path: '/apply',

@@ -5,7 +5,7 @@ import { id, operation, page, text, timestamp } from './operation.ts';
 import { oneLine } from './specs/fields.ts';
 
 export const memberName = oneLine(200);
-export const email = text(320).optional().describe('by which OIDC knows them');
+export const email = text(320).optional().describe('for notices, and by which OIDC knows them');
 const role = z.enum(roles).describe('viewer, editor, approver or admin');
 const member = z.object({ name: z.string(), role, email: z.string().nullable(), operator: z.boolean() });
 export const memberWithToken = member.extend({ token: z.string() });
@@ -107,6 +107,15 @@ export const memberOperations = {
     output: token,
     audited: ['name', 'member'],
     command: { name: 'tokens revoke' },
+  }),
+  'notices.list': operation({
+    method: 'get',
+    path: '/notices',
+    summary: 'List what you have been told of your rules, newest first',
+    role: 'viewer',
+    input: z.strictObject(page),
+    output: z.array(z.object({ createdAt: timestamp, subject: z.string(), text: z.string() })),
+    command: { name: 'notices list' },
   }),
   'audit.list': operation({
     method: 'get',

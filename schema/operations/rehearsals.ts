@@ -11,6 +11,7 @@ const { segment, include, exclude } = audience.shape;
 
 const simulated = z.object({
   channel,
+  market: z.string().optional(),
   counts: z.object({ audience: count, sent: count, skipped: count, failed: count }),
   reasons: z.array(z.object({ outcome: z.enum(outcomes), reason: z.string(), count, example: z.string().optional() })),
   variants: z.array(z.object({ variant: z.string(), sent: count })),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Control, outcomes, taskStates } from '../words.ts';
+import { applied } from './configuration.ts';
 import { id, name, operation, page, text, timestamp } from './operation.ts';
 import { channel } from './specs/fields.ts';
 
@@ -11,6 +12,7 @@ export const task = z.object({
   version: z.int(),
   plan: id,
   channel,
+  market: z.string().nullable(),
   provider: z.string(),
   state: z.enum(taskStates),
   cause: z.string().describe('why it entered this state'),
@@ -34,6 +36,7 @@ export const taskColumns = [
   'id',
   'rule',
   'channel',
+  'market',
   'state',
   'sendAt',
   ...Object.keys(task.shape.counts.shape).map((key) => `counts.${key}`),
@@ -107,6 +110,37 @@ export const taskOperations = {
     output: taskInFull.extend({ reopened: count }),
     audited: ['reopened', 'reason'],
     command: { name: 'tasks resend-unknown', columns: taskColumns },
+  }),
+  'plans.list': operation({
+    method: 'get',
+    path: '/plans',
+    summary: 'List the coming plans, soonest first, or the past ones',
+    role: 'viewer',
+    input: z.strictObject({
+      rule: name.optional().describe('only the plans of this rule'),
+      when: z.enum(['coming', 'past']).default('coming').describe('coming or past'),
+      ...page,
+    }),
+    output: z.array(z.object({ id, rule: z.string(), version: z.int(), occurrence: z.string(), sendAt: timestamp, states: z.array(z.enum(taskStates)) })),
+    command: { name: 'plans list' },
+  }),
+  'plans.skip': operation({
+    method: 'post',
+    path: '/plans/{id}/skip',
+    summary: "Leave out one plan that hasn't started; an edit of its rule doesn't bring it back",
+    role: 'editor',
+    input: z.strictObject({ id }),
+    output: z.array(task),
+    command: { name: 'plans skip', columns: taskColumns },
+  }),
+  'rules.archive': operation({
+    method: 'post',
+    path: '/rules/{name}/archive',
+    summary: "Archive a rule, and stop its plans that haven't started; applying it again restores it",
+    role: 'editor',
+    input: z.strictObject({ name }),
+    output: applied,
+    command: { name: 'rules archive' },
   }),
   'rules.run': operation({
     method: 'post',

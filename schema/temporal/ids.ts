@@ -6,13 +6,17 @@ function planId({ tenant, rule, occurrence, planId }: PlanRef): string {
   return `${tenant}/${rule}/${occurrence}~${planId.slice(0, 8)}`;
 }
 
+function taskId(ref: TaskRef): string {
+  return `${planId(ref)}/${ref.channel}${ref.market ? `/${ref.market}` : ''}`;
+}
+
 const builders: { [Name in keyof Workflows]: (ref: Workflows[Name]) => string } = {
   approval: ({ tenant, rule, version }) => `approval/${tenant}/${rule}/v${version}`,
   rule: ({ tenant, rule }) => `rule/${tenant}/${rule}`,
   plan: (ref) => `plan/${planId(ref)}`,
   audience: (ref) => `audience/${planId(ref)}`,
-  task: (ref) => `task/${planId(ref)}/${ref.channel}`,
-  shard: (ref) => `shard/${planId(ref)}/${ref.channel}/${ref.shard}`,
+  task: (ref) => `task/${taskId(ref)}`,
+  shard: (ref) => `shard/${taskId(ref)}/${ref.shard}`,
   importing: ({ importId }) => `import/${importId}`,
   erasure: ({ tenantId }) => `erasure/${tenantId}`,
   sweep: () => 'sweep',

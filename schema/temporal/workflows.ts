@@ -21,6 +21,7 @@ export interface PlanRef extends RuleRef {
 export interface TaskRef extends PlanRef {
   taskId: string;
   channel: Channel;
+  market?: string | null;
 }
 
 export interface ShardRef extends TaskRef {

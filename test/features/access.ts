@@ -360,8 +360,8 @@ describe.concurrent('signing in', () => {
 });
 
 describe.concurrent('OIDC', () => {
-  let server;
-  let redirectUri;
+  const server = createServer();
+  let redirectUri = '';
   beforeAll(async () => {
     redirectUri = `http://127.0.0.1:${await getPort()}/`;
     // An account is named "id,address", with a third part if the address is not verified.
@@ -373,7 +373,7 @@ describe.concurrent('OIDC', () => {
         return { accountId, claims: () => ({ sub: accountId, email, email_verified: !unverified }) };
       },
     });
-    server = createServer(provider.callback());
+    server.on('request', provider.callback());
     await once(server.listen(new URL(issuer).port, '127.0.0.1'), 'listening');
   });
   afterAll(() => void server.close().closeAllConnections());

@@ -8,16 +8,10 @@ import { toMessage } from '../../domain/chain/node.ts';
 import { countMessages, refundMessages } from '../../domain/policy/counters.ts';
 import { readPolicy } from '../../domain/policy/policy.ts';
 import { roleAddresses } from '../../examples/role-addresses.ts';
-import { csvOf, mailboxes, outcomes, phone, phones } from '../support/fanfare.ts';
+import { csvOf, mailboxes, outcomes, phone, phones, zoneAt } from '../support/fanfare.ts';
 import { until } from '../support/processes.ts';
 import { startGateway, startRelay, startService } from '../support/vendors.ts';
 import { fanfare } from './shared.ts';
-
-/** A zone in which it is now this hour of the day. */
-function zoneAt(hour) {
-  const ahead = ((hour - new Date().getUTCHours() + 36) % 24) - 12;
-  return `Etc/GMT${ahead > 0 ? '-' : '+'}${Math.abs(ahead)}`;
-}
 
 async function setUp(answer) {
   const [tenant, gateway, relay] = [await fanfare.tenant(), await startGateway(answer), await startRelay()];

@@ -21,6 +21,12 @@ export const inSeconds = (seconds) => ({
   timeZone: 'UTC',
 });
 
+/** A zone in which it is now this hour of the day. */
+export function zoneAt(hour) {
+  const ahead = ((hour - new Date().getUTCHours() + 36) % 24) - 12;
+  return `Etc/GMT${ahead > 0 ? '-' : '+'}${Math.abs(ahead)}`;
+}
+
 /** Runs `fanfare serve` for the tests of one file. With no roles, they only get the clients. */
 export function useFanfare(settings = {}, { serve = true } = {}) {
   const env = { ...inject('env'), ...settings };

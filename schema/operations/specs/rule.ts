@@ -5,8 +5,11 @@ import { condition } from './condition.ts';
 import { channel, placeholderName, placeholders, timeZone, url } from './fields.ts';
 import { inlineTemplate } from './template.ts';
 
+const localTime = z.boolean().optional();
+const day = z.string().regex(/^2\d{3}-\d\d-\d\d([ T]\d\d:\d\d)?$/, 'must be a date such as 2027-07-05, with a time if you like');
+
 const schedule = z.union(
-  [z.literal('now'), z.strictObject({ at: text(40), timeZone }), z.strictObject({ cron: text(200), timeZone })],
+  [z.literal('now'), z.strictObject({ at: text(40), timeZone, localTime }), z.strictObject({ cron: text(200), timeZone, localTime })],
   'must be now, {at, timeZone} or {cron, timeZone}',
 );
 
@@ -70,6 +73,12 @@ export const rule = z.strictObject({
     .array(send)
     .min(1)
     .refine((sends) => distinct(sends.map(({ channel }) => channel)), 'names a channel twice'),
+  markets: z.array(name).min(1).max(100).refine((names) => distinct(names.map((one) => one.toLowerCase())), 'names a market twice').optional(),
+  validFrom: day.optional(),
+  validUntil: day.optional(),
+  prepareAhead: duration.refine((text) => !(toMilliseconds(text) > toMilliseconds('1d')), 'can be at most 1d').optional(),
+  overlap: z.enum(['skip', 'wait', 'allow']).optional(),
+  priority: z.int().min(-100).max(100).optional(),
   scene: name.optional(),
   campaign: name.optional(),
   topic: name.optional(),
