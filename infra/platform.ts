@@ -12,7 +12,6 @@ import { createTracing, type Tracing } from './tracing.ts';
 
 /** Far above any query of ours: it only ends the wait on a connection or a process that went silent. */
 const QUERY_TIMEOUT_MS = 60_000;
-const CURSOR_IDLE_MS = 600_000;
 
 /** The clients that domain code is given. Each connects when it is first used. */
 export interface Platform extends Postgres {
@@ -20,7 +19,7 @@ export interface Platform extends Postgres {
   log: Logger;
   /** A small pool with a time-out, so that no report slows sending. */
   reports: Db;
-  /** For a cursor over a segment, and for work beside a transaction, which must not wait for that one's pool. */
+  /** For reading a whole segment, and for work beside a transaction, which must not wait for that one's pool. */
   spare: Postgres;
   /** The only way to reach a URL that a tenant supplies. */
   outside: Outside;
@@ -50,7 +49,6 @@ export async function openPlatform(settings: Settings, name: string): Promise<Pl
   const spare = connectPostgres(settings.DATABASE_URL, {
     application_name,
     max: 6,
-    idle_in_transaction_session_timeout: CURSOR_IDLE_MS,
   });
   const outside = connectOutside(settings.FANFARE_ALLOWED_NETWORKS);
   const redis = connectRedis(settings, log);

@@ -12,7 +12,7 @@ export const FIELDS = ['email', 'phone', 'language', 'timeZone', 'market', 'bran
 
 /** A change that is ready to be written. An import holds thousands at a time, so it is little more than one text. */
 export interface Prepared extends Pick<ContactChange, 'id' | 'email' | 'phone'> {
-  /** The fields, the attributes as JSON, and the tags, with tabs between. None of them holds a tab or a line feed. */
+  /** The fields, the attributes as JSON, and the tags as an array of Postgres, with tabs between. None of them holds a tab or a line feed. */
   line: string;
   removes?: Removal;
 }
@@ -60,7 +60,7 @@ function encode(change: ContactChange): Prepared {
           tags: removeTags,
         }
       : undefined;
-  return { id, email, phone, line: [...own, json, tags?.join()].join('\t'), removes };
+  return { id, email, phone, line: [...own, json, `{${JSON.stringify(tags ?? []).slice(1, -1)}}`].join('\t'), removes };
 }
 
 function decode({ line, removes }: Prepared): ContactChange & { tags: string[]; removeTags: string[] } {
@@ -72,7 +72,7 @@ function decode({ line, removes }: Prepared): ContactChange & { tags: string[]; 
   return {
     ...Object.fromEntries(fields),
     attributes: JSON.parse(json),
-    tags: tags.split(',').filter(Boolean),
+    tags: JSON.parse(`[${tags.slice(1, -1)}]`),
     removeTags: removes?.tags ?? [],
   };
 }

@@ -1,5 +1,5 @@
 import { and, eq, type SQL, sql } from 'drizzle-orm';
-import { type Db, readCursor } from '../../infra/clients/postgres.ts';
+import { type Db, readAll } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { contacts } from '../../schema/db/people.ts';
 import { type Condition, testsOf } from '../../schema/operations/specs/condition.ts';
@@ -36,13 +36,13 @@ export function readSegment({ db, spare }: Platform, segment: Segment, attribute
   const columns = [...new Set([...ownFields.keys(), 'tags', ...attributes])];
   const cells = columns.map((name) => (name === 'tags' ? sql`array_to_string(tags, ', ')` : fieldSql(name).text));
   const query = db
-    .select(Object.fromEntries(cells.map((cell, index) => [`c${index}`, sql`coalesce(${cell}, '')`])))
+    .select(Object.fromEntries(cells.map((cell, index) => [`c${index}`, cell])))
     .from(contacts)
     .where(where(segment));
 
   async function* pages(): AsyncGenerator<FileRow[]> {
     let line = 1;
-    for await (const rows of readCursor<string[]>(spare.pool, query.toSQL()))
+    for await (const rows of readAll(spare.pool, query.toSQL()))
       yield rows.map((values) =>
         lengthOf(values) > MAX_ROW_LENGTH ? [++line, values.slice(0, ownFields.size), TOO_LONG] : [++line, values],
       );

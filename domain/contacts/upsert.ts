@@ -1,7 +1,9 @@
 // Changes are made under the tenant's lock, so those to one person apply in their order, and two
 // imports can't create the same person.
+import { finished } from 'node:stream/promises';
+import { from as copyFrom } from 'pg-copy-streams';
 import { sql } from 'drizzle-orm';
-import { type Db, lock } from '../../infra/clients/postgres.ts';
+import { type Db, inTransaction, lock, type Postgres } from '../../infra/clients/postgres.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
 import { checkCountry } from '../audiences/check.ts';
@@ -15,6 +17,7 @@ export interface Upserted {
   results: (string | { cause: string })[];
 }
 
+const UNIQUE_VIOLATION = '23505';
 const COLUMNS = FIELDS.map((field) => (field === 'timeZone' ? 'time_zone' : field));
 const MERGED = sql.raw(`
   ${COLUMNS.map((column) => `coalesce(excluded.${column}, c.${column})`)}, c.attributes || excluded.attributes,
@@ -43,14 +46,14 @@ export async function upsertGiven(
 }
 
 /**
- * A change that is a text is rejected, with that as its cause. With `beside`, half of the contacts
- * are written outside the transaction, on a second core. That suits a caller who repeats what fails.
+ * A change that is a text is rejected, with that as its cause. With `beside`, the contacts are
+ * written outside the transaction, on two cores. That suits a caller who repeats what fails.
  */
 export async function upsertContacts(
   tx: Db,
   tenantId: string,
   given: (Prepared | string)[],
-  beside?: Db,
+  beside?: Postgres,
 ): Promise<Upserted> {
   await lockContacts(tx, tenantId);
   const ids = (
@@ -77,14 +80,30 @@ export async function upsertContacts(
 
   for (const [id, changes] of repeated) byId.set(id, together(changes));
   const lines = Array.from(byId, ([id, { line }]) => `${line}\t${id}`);
-  const half = beside ? lines.splice(0, lines.length >> 1) : [];
-  const writes = [write(tx, tenantId, lines), beside ? write(beside, tenantId, half) : 0] as const;
-  // The lock must outlast both.
-  await Promise.allSettled(writes);
-  const created = (await writes[0]) + (await writes[1]);
+  const created = await (beside ? writeInHalves(beside, tenantId, lines) : write(tx, tenantId, lines));
   const removals = [...byId].filter(([, { removes }]) => removes).map(([id, { removes }]) => ({ id, ...removes }));
   if (removals.length > 0) await remove(tx, tenantId, removals);
   return { created, updated: kept - created, results };
+}
+
+async function writeInHalves(beside: Postgres, tenantId: string, lines: string[]): Promise<number> {
+  const halves = [lines.splice(0, lines.length >> 1), lines];
+  const writes = halves.map(async (half) => ((await copyIfNew(beside.pool, tenantId, half)) ? half.length : write(beside.db, tenantId, half)));
+  // The lock must outlast both.
+  await Promise.allSettled(writes);
+  return (await Promise.all(writes)).reduce((sum, count) => sum + count);
+}
+
+/** COPY takes a third less time, but only new contacts. A first import has no others, and a later one seldom starts with a new one. */
+async function copyIfNew(pool: Postgres['pool'], tenantId: string, lines: string[]): Promise<boolean> {
+  const firstId = lines[0]?.slice(lines[0].lastIndexOf('\t') + 1);
+  if (!firstId || (await pool.query('select from contacts where tenant_id = $1 and id = $2', [tenantId, firstId])).rowCount) return false;
+  const copy = `copy contacts (${COLUMNS}, attributes, tags, id, tenant_id) from stdin (null '')`;
+  const text = `${lines.join(`\t${tenantId}\n`)}\t${tenantId}\n`.replaceAll('\\', '\\\\');
+  return inTransaction(pool, (client) => finished(client.query(copyFrom(copy)).end(text))).then(
+    () => true,
+    (error) => (error.code === UNIQUE_VIOLATION ? false : Promise.reject(error)),
+  );
 }
 
 /** Returns how many contacts are new. Postgres splits a text faster than it reads JSON, and sorted ids save an eighth. */
@@ -94,7 +113,7 @@ async function write(db: Db, tenantId: string, lines: string[]): Promise<number>
   const { rows } = await db.execute<{ created: number }>(sql`
     with written as (
       insert into contacts as c (tenant_id, ${own}, attributes, tags, id)
-      select ${tenantId}, ${cells}, cell[7]::jsonb, coalesce(string_to_array(cell[8], ','), '{}'), cell[9]
+      select ${tenantId}, ${cells}, cell[7]::jsonb, cell[8]::text[], cell[9]
       from (select string_to_array(line, e'\t', '') as cell from string_to_table(${lines.join('\n')}, e'\n') line offset 0) given
       order by cell[9] collate "C"
       on conflict (tenant_id, id) do update set (${own}, attributes, tags) = (${MERGED})

@@ -1,4 +1,4 @@
-import type { Db } from '../../infra/clients/postgres.ts';
+import type { Db, Postgres } from '../../infra/clients/postgres.ts';
 import type { imports } from '../../schema/db/people.ts';
 import type { FileRow } from '../audiences/csv.ts';
 
@@ -23,5 +23,5 @@ export interface Importer<Read = unknown> {
     columns: string[],
     aids: { db: Db; warn(warning: string): void },
   ): Promise<(row: FileRow) => Read>;
-  write(tx: Db, job: ImportRow, rows: Read[], beside: Db): Promise<Written>;
+  write(tx: Db, job: ImportRow, rows: Read[], beside: Postgres): Promise<Written>;
 }

@@ -101,8 +101,7 @@ async function importRows({ db, spare, store }: Platform, job: ImportRow, beat: 
         tx,
         job.id,
         { ...full, to, warnings: [...warnings] },
-        await importer.write(tx, job, full.rows, spare.db),
-      );
+        await importer.write(tx, job, full.rows, spare));
     });
     writing.catch(() => {});
   }

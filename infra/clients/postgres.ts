@@ -4,6 +4,7 @@ import { drizzle, type NodePgQueryResultHKT } from 'drizzle-orm/node-postgres';
 import { migrate as applyMigrations } from 'drizzle-orm/node-postgres/migrator';
 import type { PgDatabase } from 'drizzle-orm/pg-core';
 import pg from 'pg';
+import { to as copyTo } from 'pg-copy-streams';
 
 /** The database, or a transaction in it. */
 export type Db = PgDatabase<NodePgQueryResultHKT>;
@@ -80,25 +81,25 @@ export async function inTransaction<Result>(
   }
 }
 
-/** Yields a query's rows in pages, from one snapshot. The next page is fetched while one is used. */
-export async function* readCursor<Row extends unknown[]>(
-  pool: pg.Pool,
-  query: { sql: string; params: unknown[] },
-): AsyncGenerator<Row[]> {
+const COPY_ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
+
+/**
+ * Yields a query's rows of text in pages, from one snapshot, and no faster than they are taken.
+ * Unlike a cursor, COPY can use several cores. It takes no parameters, so they are quoted into it.
+ */
+export async function* readAll(pool: pg.Pool, query: { sql: string; params: unknown[] }): AsyncGenerator<string[][]> {
+  const literal = (value: unknown): string =>
+    pg.escapeLiteral(Array.isArray(value) ? `{${value.map((one) => `"${String(one).replace(/["\\]/g, '\\$&')}"`)}}` : String(value));
+  const text = query.sql.replace(/\$(\d+)/g, (_, number) => literal(query.params[number - 1]));
+  const unescaped = (cell: string): string => cell.replace(/\\(.)/g, (_, letter) => COPY_ESCAPES[letter] ?? letter);
+
   const client = await pool.connect();
-  const fetchPage = (): Promise<Row[]> => {
-    const page = client.query<Row>({ text: 'fetch 2000 from pages', rowMode: 'array' }).then(({ rows }) => rows);
-    page.catch(() => {});
-    return page;
-  };
   try {
-    await client.query('begin read only');
-    await client.query(`declare pages no scroll cursor for ${query.sql}`, query.params);
-    for (let next = fetchPage(); ; ) {
-      const rows = await next;
-      if (rows.length === 0) return;
-      next = fetchPage();
-      yield rows;
+    let rest = '';
+    for await (const chunk of client.query(copyTo(`copy (${text}) to stdout (null '')`)).setEncoding('utf8')) {
+      const lines = (rest + chunk).split('\n');
+      rest = lines.pop() as string;
+      yield lines.map((line) => (line.includes('\\') ? line.split('\t').map(unescaped) : line.split('\t')));
     }
   } finally {
     client.release(true);

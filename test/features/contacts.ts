@@ -7,6 +7,7 @@ import * as fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { compileCondition } from '../../domain/contacts/conditions.ts';
 import { contactSubject } from '../../domain/contacts/fields.ts';
+import { readSegment } from '../../domain/contacts/segments.ts';
 import { runImport } from '../../domain/imports/imports.ts';
 import { contacts as table } from '../../schema/db/people.ts';
 import { condition } from '../../schema/operations/specs/condition.ts';
@@ -160,6 +161,17 @@ describe.concurrent('importing', () => {
     ]);
   });
 
+  test('awkward text survives an import, alone or among known contacts, and a segment', async () => {
+    const tenant = await fanfare.tenant();
+    const name = 'a\\N\tb\n\\.\n"c" \\';
+    const row = (id) => `${id},"${name.replaceAll('"', '""')}","x""\\y;null"`;
+    expect(await tenant.importCsv(`id,name,tags\n${row('\\N')}`)).toMatchObject({ created: 1 });
+    expect(await tenant.importCsv(`id,name,tags\n${['a', 'b', 'c', '\\N'].map(row).join('\n')}`)).toMatchObject({ created: 3, updated: 1 });
+    expect(await all(tenant)).toMatchObject(Array(4).fill({ attributes: { name }, tags: ['x"\\y', 'null'] }));
+    const { sample } = await tenant.api('audiences.preview', { segment: { field: 'name', op: 'in', value: [name] } });
+    expect(sample).toMatchObject(Array(4).fill({ name }));
+  });
+
   test('an import that is cut off goes on from its watermark, and two attempts count each row once', async () => {
     const tenant = await fanfare.tenant();
     const csv = `${csvOf('email', mailboxes(40_000))}broken,X\n`;
@@ -277,7 +289,7 @@ describe.concurrent('upserting', () => {
 describe.concurrent('segments', () => {
   test('any condition selects the same contacts in SQL as it does as a function', async () => {
     const tenant = await fanfare.tenant();
-    const words = ['a', 'A', 'ab', 'b_', '%', '\\', 'É', 'é', 'İ', 'i', 'ΟΔΟΣ', 'οδοσ', 'true', '5', '["a"]', '🙂'];
+    const words = ["o'a", '$1', 'a', 'A', 'ab', 'b_', '%', '\\', 'É', 'é', 'İ', 'i', 'ΟΔΟΣ', 'οδοσ', 'true', '5', '["a"]', '🙂'];
     const numbers = [0, 5, -1.5, 1e21, 1e-7, 12.5];
     const dates = ['2027-02-28', '2027-03-01', '2027-02-27T23:59:00Z', '2024-02-29', '1990-02-28 10:00', '2027-01-29'];
     const value = fc.constantFrom(
@@ -346,15 +358,16 @@ describe.concurrent('segments', () => {
 
     let telling = 0;
     const property = fc.asyncProperty(tree, async (drawn) => {
-      const { holds, sql } = compileCondition(condition.parse(drawn), '2027-02-28');
-      const rows = await fanfare.platform.db
-        .select({ id: table.id })
-        .from(table)
-        .where(and(eq(table.tenantId, tenantId), sql))
-        .orderBy(table.id);
-      expect(rows.map(({ id }) => id)).toEqual(
-        contacts.filter((one) => holds(contactSubject(one))).map(({ id }) => id),
-      );
+      const segment = { tenantId, condition: condition.parse(drawn), today: '2027-02-28' };
+      const { holds, sql } = compileCondition(segment.condition, segment.today);
+      const rows = await fanfare.platform.db.select({ id: table.id }).from(table).where(and(eq(table.tenantId, tenantId), sql)).orderBy(table.id);
+      const ids = rows.map(({ id }) => id);
+      expect(ids).toEqual(contacts.filter((one) => holds(contactSubject(one))).map(({ id }) => id));
+      // A segment's file is read with the values quoted into the query. That takes a connection each time.
+      if (/['"\\]/.test(String(drawn.value)) || telling % 20 === 0) {
+        const read = (await Array.fromAsync(readSegment(fanfare.platform, segment, []).pages)).flat();
+        expect(read.map(([, [id]]) => id).sort()).toEqual(ids);
+      }
       if (rows.length > 0 && rows.length < contacts.length) telling++;
     });
     await fc.assert(property, { seed: 2027, numRuns: 1000 });
