@@ -1,10 +1,10 @@
 import type { Call } from '../domain/access/call.ts';
-import type { Task } from '../schema/operations/tasks.ts';
 import { listHolds, setHold } from '../domain/chain/holds.ts';
 import { brake, checkTarget, listPauses, type Target } from '../domain/tasks/brakes.ts';
 import { wakeWorkflows } from '../domain/tasks/control.ts';
 import { listTasks } from '../domain/tasks/reports.ts';
 import type { BrakeNoun, brakeOperations } from '../schema/operations/brakes.ts';
+import type { Task } from '../schema/operations/tasks.ts';
 import { type Control, controls } from '../schema/words.ts';
 import type { Handler, Handlers } from './handlers.ts';
 

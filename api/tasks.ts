@@ -1,16 +1,16 @@
 import type { Call } from '../domain/access/call.ts';
+import { deleteEntry } from '../domain/configuration/apply.ts';
 import { runRule } from '../domain/plans/plans.ts';
+import { listPlans } from '../domain/plans/reports.ts';
 import { amendTask } from '../domain/tasks/amending.ts';
 import { controlTask, wakeWorkflows } from '../domain/tasks/control.ts';
 import { listTasks, ownTask, showTask } from '../domain/tasks/reports.ts';
 import { sendAgain } from '../domain/tasks/resending.ts';
+import { lockTasksOfPlan } from '../domain/tasks/transitions.ts';
 import type { Output } from '../schema/operations/index.ts';
 import { Refusal } from '../schema/operations/refusal.ts';
 import type { taskOperations } from '../schema/operations/tasks.ts';
 import { type Control, hasEnded } from '../schema/words.ts';
-import { deleteEntry } from '../domain/configuration/apply.ts';
-import { listPlans } from '../domain/plans/reports.ts';
-import { lockTasksOfPlan } from '../domain/tasks/transitions.ts';
 import { applyBrake } from './brakes.ts';
 import type { Handler, Handlers } from './handlers.ts';
 
@@ -54,7 +54,8 @@ export const taskHandlers: Handlers<keyof typeof taskOperations> = {
   async 'plans.skip'(call, { id }) {
     const stopped = await applyBrake(call, 'plan', id, 'stop');
     // Judged under the tasks' locks, and a refusal undoes the stop.
-    if ((await lockTasksOfPlan(call.db, id)).some(({ startedAt }) => startedAt)) throw new Refusal('conflict', `The plan has started. To end it: fanfare plans stop ${id}`);
+    if ((await lockTasksOfPlan(call.db, id)).some(({ startedAt }) => startedAt))
+      throw new Refusal('conflict', `The plan has started. To end it: fanfare plans stop ${id}`);
     return stopped;
   },
   'rules.archive': (call, { name }) => deleteEntry(call, 'rules', name),

@@ -36,7 +36,10 @@ export function addOptions(command: Command, operation: Operation): void {
       field,
       operation.command?.structured?.includes(field) ? 'yaml' : 'value',
     );
-    const option = new Option(`--${kebabCase(field)}${inner(schema) instanceof z.ZodBoolean ? '' : ` <${value}>`}`, schema.description ?? inner(schema).description);
+    const option = new Option(
+      `--${kebabCase(field)}${inner(schema) instanceof z.ZodBoolean ? '' : ` <${value}>`}`,
+      schema.description ?? inner(schema).description,
+    );
     command.addOption(option.makeOptionMandatory(!schema.safeParse(undefined).success));
   }
 }

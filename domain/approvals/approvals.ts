@@ -1,6 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { getVersion, type Version } from '../configuration/definitions.ts';
-import { coveredUntil } from '../plans/same-day.ts';
 import { and, desc, eq, inArray, isNotNull, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
@@ -16,7 +14,9 @@ import type { ApprovalState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { listMembers } from '../access/members.ts';
 import { countAudience } from '../audiences/preview.ts';
+import { getVersion, type Version } from '../configuration/definitions.ts';
 import { isSpent, replacePlans } from '../plans/plans.ts';
+import { coveredUntil } from '../plans/same-day.ts';
 import { loadRule, selectionOf } from '../rules/loading.ts';
 import { type ApprovedRule, lockRule, ruleRefFields } from '../rules/rules.ts';
 import { activateSchedule } from '../rules/schedules.ts';
@@ -90,8 +90,13 @@ export async function showApproval(call: Call, id: string): Promise<Output<'appr
     const selection = selectionOf(call, rule, nextSendTime(rule), []);
     const rows = rule.audience.service ? null : await countAudience(selection, rule.audience);
     const warnings = await ruleWarnings(call, rule);
-    const covered = found.row.state === 'pending' && (await coveredByToday(call.db, (await lockRule(call.db, rule.definitionId)).approved, rule));
-    if (covered) warnings.push(`today's plan has gone, so the one at ${covered.toISOString()} is left out unless you approve with --again-today`);
+    const covered =
+      found.row.state === 'pending' &&
+      (await coveredByToday(call.db, (await lockRule(call.db, rule.definitionId)).approved, rule));
+    if (covered)
+      warnings.push(
+        `today's plan has gone, so the one at ${covered.toISOString()} is left out unless you approve with --again-today`,
+      );
     return { ...shown, audienceRows: rows, warnings };
   } catch (error) {
     // Retention may have taken the file of an old version.
@@ -153,7 +158,8 @@ export async function decide(
   call.afterCommit(() => call.temporal.wake('approval', ref));
   const approval = present(await find(call, id));
   if (state === 'rejected') return approval;
-  if (covered && !againToday) return { ...approval, note: `Today's plan has gone, so the one at ${covered.toISOString()} is left out.` };
+  if (covered && !againToday)
+    return { ...approval, note: `Today's plan has gone, so the one at ${covered.toISOString()} is left out.` };
   const [running] = await taskRefs(
     db,
     and(eq(definitions.id, ref.ruleId), inArray(tasks.state, ['sending', 'paused']), isNotNull(tasks.startedAt)),
@@ -170,7 +176,11 @@ export async function decide(
 }
 
 /** An edit that leaves the schedule alone keeps what was decided before. */
-async function coveredByToday(db: Db, before: ApprovedRule | undefined, version: Version<'rules'>): Promise<Date | null> {
+async function coveredByToday(
+  db: Db,
+  before: ApprovedRule | undefined,
+  version: Version<'rules'>,
+): Promise<Date | null> {
   const same = before && isDeepStrictEqual(before.spec.schedule, version.spec.schedule);
   const covered = same ? before.coveredUntil : await coveredUntil(db, version);
   return covered && covered > new Date() ? covered : null;

@@ -68,7 +68,12 @@ function normaliseInPlace(values: string[], reached: Channel[], country?: string
 }
 
 /** Refuses what would silently fail to exclude somebody. */
-async function readExclusions(exclusions: Source[], reached: Channel[], hasIds: boolean, markets: Market[]): Promise<KeySet> {
+async function readExclusions(
+  exclusions: Source[],
+  reached: Channel[],
+  hasIds: boolean,
+  markets: Market[],
+): Promise<KeySet> {
   const marketOf = marketFinder(markets);
   const excluded = new KeySet();
   for (const { name, columns, country, pages } of exclusions) {

@@ -35,7 +35,8 @@ export async function advanceAudience(platform: Platform, planId: string): Promi
   const rule = await loadRule(platform.db, plan.versionId);
   const { service, country } = rule.audience;
   const fileId = rule.spec.markets ? undefined : plainFile(rule.audience);
-  if (fileId) return deliver(platform, planId, { fileId, shareOf: () => ({ fileId, country }) }).then(() => step('done'));
+  if (fileId)
+    return deliver(platform, planId, { fileId, shareOf: () => ({ fileId, country }) }).then(() => step('done'));
   if (!service || plan.answer) return step('assemble');
 
   if (!plan.audienceAskedAt) {
@@ -77,16 +78,29 @@ async function assemble(platform: Platform, plan: Plan, rule: LoadedRule, beat: 
   const source = await openAudience({ ...selection, answer, planId: plan.id }, rule.audience);
   const { tenantId } = plan;
   const uploaded = plainFile(rule.audience);
-  const file = await (uploaded ? getFile(platform.db, tenantId, uploaded) : storeTable(platform, tenantId, watched(source, beat)));
+  const file = await (uploaded
+    ? getFile(platform.db, tenantId, uploaded)
+    : storeTable(platform, tenantId, watched(source, beat)));
   const { markets = [] } = selection;
 
   const shares = new Map<string, ReturnType<Made['shareOf']>>();
   for (const { channel } of markets.length > 0 ? rule.spec.send : []) {
     const router = marketRouter(file.columns, channel, markets, (market) => countryIn(source, market));
-    const ids = await storeByMarket(platform, tenantId, watched(readFile(platform.store, file), beat), router, markets.length);
-    for (const [at, market] of markets.entries()) shares.set(`${channel} ${market.name}`, { fileId: ids[at] as string, country: countryIn(source, market) });
+    const ids = await storeByMarket(
+      platform,
+      tenantId,
+      watched(readFile(platform.store, file), beat),
+      router,
+      markets.length,
+    );
+    for (const [at, market] of markets.entries())
+      shares.set(`${channel} ${market.name}`, { fileId: ids[at] as string, country: countryIn(source, market) });
   }
-  return { fileId: file.id, shareOf: ({ channel, market }) => shares.get(`${channel} ${market}`) ?? { fileId: file.id, country: countryIn(source) } };
+  return {
+    fileId: file.id,
+    shareOf: ({ channel, market }) =>
+      shares.get(`${channel} ${market}`) ?? { fileId: file.id, country: countryIn(source) },
+  };
 }
 
 /** A Refusal fails the plan's tasks. Anything else is shown on them, and tried again until the deadline. */
@@ -112,7 +126,8 @@ function deliver({ db }: Platform, planId: string, { fileId, shareOf }: Made): P
   return db.transaction(async (tx) => {
     if (!(await advanceAll(tx, planId, 'awaiting-audience', 'sharding', 'the audience arrived'))) return;
     await tx.update(plans).set({ fileId }).where(eq(plans.id, planId));
-    for (const task of await lockTasksOfPlan(tx, planId)) await tx.update(tasks).set(shareOf(task)).where(eq(tasks.id, task.id));
+    for (const task of await lockTasksOfPlan(tx, planId))
+      await tx.update(tasks).set(shareOf(task)).where(eq(tasks.id, task.id));
   });
 }
 

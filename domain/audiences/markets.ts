@@ -25,7 +25,12 @@ export function marketFinder(markets: Market[]): (typed?: string) => Market | un
 }
 
 /** `countryOf` gives a market's country for this table's phone numbers. */
-export function marketRouter(given: string[], channel: Channel, markets: Market[], countryOf: (market: Market) => string | undefined): Router {
+export function marketRouter(
+  given: string[],
+  channel: Channel,
+  markets: Market[],
+  countryOf: (market: Market) => string | undefined,
+): Router {
   const columns = [...new Set([...given, 'market'])];
   const [marketAt, addressAt] = [columns.indexOf('market'), addressColumn(columns, channel)];
   const find = marketFinder(markets);
@@ -35,9 +40,19 @@ export function marketRouter(given: string[], channel: Channel, markets: Market[
     const [line, values, problem] = row;
     if (problem || values.length === 0) return [undefined, row];
     const market = find(values[marketAt]);
-    if (!market) return [undefined, [line, values, `its market ${values[marketAt]?.slice(0, 100).toWellFormed()} is not one of the rule's`, 'other-market']];
+    if (!market)
+      return [
+        undefined,
+        [
+          line,
+          values,
+          `its market ${values[marketAt]?.slice(0, 100).toWellFormed()} is not one of the rule's`,
+          'other-market',
+        ],
+      ];
     const address = values[addressAt] && normaliseAddress(channel, values[addressAt], countryOf(market));
-    if (address && typeof address === 'string' && !seen.add(address)) return [market, [line, values, 'an earlier row has the same address', 'duplicate']];
+    if (address && typeof address === 'string' && !seen.add(address))
+      return [market, [line, values, 'an earlier row has the same address', 'duplicate']];
     return [market, [line, values.toSpliced(marketAt, 1, market.name)]];
   }
 
@@ -53,17 +68,35 @@ export function marketRouter(given: string[], channel: Channel, markets: Market[
 }
 
 /** Reads the table once, and returns the id of each market's file. */
-export async function storeByMarket(platform: Platform, tenantId: string, { pages }: Table, router: Router, count: number): Promise<string[]> {
-  const streams = Array.from({ length: count }, () => new PassThrough({ objectMode: true, highWaterMark: 2 }).on('error', () => {}));
+export async function storeByMarket(
+  platform: Platform,
+  tenantId: string,
+  { pages }: Table,
+  router: Router,
+  count: number,
+): Promise<string[]> {
+  const streams = Array.from({ length: count }, () =>
+    new PassThrough({ objectMode: true, highWaterMark: 2 }).on('error', () => {}),
+  );
   async function feed(): Promise<void> {
     for await (const rows of pages) {
       const routed = router.route(rows);
-      await Promise.all(streams.map((stream, at) => new Promise((resolve, reject) => stream.write(routed[at], (error) => (error ? reject(error) : resolve(null))))));
+      await Promise.all(
+        streams.map(
+          (stream, at) =>
+            new Promise((resolve, reject) =>
+              stream.write(routed[at], (error) => (error ? reject(error) : resolve(null))),
+            ),
+        ),
+      );
     }
     for (const stream of streams) stream.end();
   }
   try {
-    const [, ...files] = await Promise.all([feed(), ...streams.map((stream) => storeTable(platform, tenantId, { columns: router.columns, pages: stream }))]);
+    const [, ...files] = await Promise.all([
+      feed(),
+      ...streams.map((stream) => storeTable(platform, tenantId, { columns: router.columns, pages: stream })),
+    ]);
     return files.map(({ id }) => id);
   } catch (error) {
     for (const stream of streams) stream.destroy(error as Error);

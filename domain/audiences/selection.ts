@@ -106,7 +106,11 @@ export async function openAudience(selection: Selection, audience: Audience, out
     return opened;
   }
   sources.push(...(await open(audience.include, false)));
-  return { name: label.name, ...combine(sources, await open(audience.exclude, true), selection.markets), isNormalised: true };
+  return {
+    name: label.name,
+    ...combine(sources, await open(audience.exclude, true), selection.markets),
+    isNormalised: true,
+  };
 }
 
 /** The country of the phone numbers in a market's rows. */

@@ -7,7 +7,10 @@ import { listEntries } from './apply.ts';
 export async function exportConfiguration(call: Call): Promise<Configuration> {
   const configuration: Record<string, object[]> = {};
   for (const kind of kindNames.filter((one) => one !== 'providers' && hasRole(call.member, kinds[one].role))) {
-    const entries = (await listEntries(call, kind)).map(({ name, version: _, approvedVersion: __, ...spec }) => ({ name, ...spec }));
+    const entries = (await listEntries(call, kind)).map(({ name, version: _, approvedVersion: __, ...spec }) => ({
+      name,
+      ...spec,
+    }));
     if (entries.length > 0) configuration[kind] = entries;
   }
   return configuration;

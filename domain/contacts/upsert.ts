@@ -1,8 +1,8 @@
 // Changes are made under the tenant's lock, so those to one person apply in their order, and two
 // imports can't create the same person.
 import { finished } from 'node:stream/promises';
-import { from as copyFrom } from 'pg-copy-streams';
 import { sql } from 'drizzle-orm';
+import { from as copyFrom } from 'pg-copy-streams';
 import { type Db, inTransaction, lock, type Postgres } from '../../infra/clients/postgres.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
@@ -88,7 +88,9 @@ export async function upsertContacts(
 
 async function writeInHalves(beside: Postgres, tenantId: string, lines: string[]): Promise<number> {
   const halves = [lines.splice(0, lines.length >> 1), lines];
-  const writes = halves.map(async (half) => ((await copyIfNew(beside.pool, tenantId, half)) ? half.length : write(beside.db, tenantId, half)));
+  const writes = halves.map(async (half) =>
+    (await copyIfNew(beside.pool, tenantId, half)) ? half.length : write(beside.db, tenantId, half),
+  );
   // The lock must outlast both.
   await Promise.allSettled(writes);
   return (await Promise.all(writes)).reduce((sum, count) => sum + count);
@@ -97,7 +99,11 @@ async function writeInHalves(beside: Postgres, tenantId: string, lines: string[]
 /** COPY takes a third less time, but only new contacts. A first import has no others, and a later one seldom starts with a new one. */
 async function copyIfNew(pool: Postgres['pool'], tenantId: string, lines: string[]): Promise<boolean> {
   const firstId = lines[0]?.slice(lines[0].lastIndexOf('\t') + 1);
-  if (!firstId || (await pool.query('select from contacts where tenant_id = $1 and id = $2', [tenantId, firstId])).rowCount) return false;
+  if (
+    !firstId ||
+    (await pool.query('select from contacts where tenant_id = $1 and id = $2', [tenantId, firstId])).rowCount
+  )
+    return false;
   const copy = `copy contacts (${COLUMNS}, attributes, tags, id, tenant_id) from stdin (null '')`;
   const text = `${lines.join(`\t${tenantId}\n`)}\t${tenantId}\n`.replaceAll('\\', '\\\\');
   return inTransaction(pool, (client) => finished(client.query(copyFrom(copy)).end(text))).then(

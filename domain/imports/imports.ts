@@ -101,7 +101,8 @@ async function importRows({ db, spare, store }: Platform, job: ImportRow, beat: 
         tx,
         job.id,
         { ...full, to, warnings: [...warnings] },
-        await importer.write(tx, job, full.rows, spare));
+        await importer.write(tx, job, full.rows, spare),
+      );
     });
     writing.catch(() => {});
   }

@@ -13,7 +13,14 @@ export async function mailNotices({ db, settings, log }: Platform, beat: () => v
     .select({ id: notices.id, to: members.email, subject: notices.subject, text: notices.text })
     .from(notices)
     .innerJoin(members, eq(members.id, notices.memberId))
-    .where(and(isNull(notices.mailedAt), gt(notices.createdAt, new Date(Date.now() - TRY_FOR_MS)), isNotNull(members.email), isNull(members.removedAt)))
+    .where(
+      and(
+        isNull(notices.mailedAt),
+        gt(notices.createdAt, new Date(Date.now() - TRY_FOR_MS)),
+        isNotNull(members.email),
+        isNull(members.removedAt),
+      ),
+    )
     .orderBy(notices.id)
     .limit(AT_ONCE);
   if (waiting.length === 0) return;
@@ -21,7 +28,12 @@ export async function mailNotices({ db, settings, log }: Platform, beat: () => v
   const { createTransport } = await import('nodemailer');
   // The sweep must beat again before its lease is over.
   const timeout = lease / 4;
-  const transport = createTransport({ url, connectionTimeout: timeout, greetingTimeout: timeout, socketTimeout: timeout });
+  const transport = createTransport({
+    url,
+    connectionTimeout: timeout,
+    greetingTimeout: timeout,
+    socketTimeout: timeout,
+  });
   for (const { id, to, subject, text } of waiting) {
     beat();
     try {
@@ -29,7 +41,13 @@ export async function mailNotices({ db, settings, log }: Platform, beat: () => v
     } catch (err) {
       log.warn({ err }, 'A notice could not be mailed');
       // A refusal for good is of one mail, and must not hold up the others.
-      if (!((err as { responseCode?: number; command?: string }).command === 'RCPT TO' && (err as { responseCode: number }).responseCode >= 500)) return;
+      if (
+        !(
+          (err as { responseCode?: number; command?: string }).command === 'RCPT TO' &&
+          (err as { responseCode: number }).responseCode >= 500
+        )
+      )
+        return;
     }
     await db.update(notices).set({ mailedAt: new Date() }).where(eq(notices.id, id));
   }

@@ -7,7 +7,10 @@ import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
 
 /** Where the author has left, or is the platform operator, the admins hear it. */
-export async function tellAuthor(tx: Db, { id, tenantId, versionId, channel, market, state, cause }: TaskRow): Promise<void> {
+export async function tellAuthor(
+  tx: Db,
+  { id, tenantId, versionId, channel, market, state, cause }: TaskRow,
+): Promise<void> {
   const what = `its ${channel} task${market ? ` for ${market}` : ''} is ${state}`;
   await tx.execute(sql`
     with present as (select id, role from members where tenant_id = ${tenantId} and removed_at is null)
@@ -17,7 +20,10 @@ export async function tellAuthor(tx: Db, { id, tenantId, versionId, channel, mar
     where v.id = ${versionId} and (m.id = v.author_id or (m.role = 'admin' and v.author_id not in (select id from present)))`);
 }
 
-export async function listNotices({ db, member }: Call, { limit, offset }: CheckedInput<'notices.list'>): Promise<Output<'notices.list'>> {
+export async function listNotices(
+  { db, member }: Call,
+  { limit, offset }: CheckedInput<'notices.list'>,
+): Promise<Output<'notices.list'>> {
   const own = and(eq(notices.tenantId, member.tenantId), eq(notices.memberId, member.id));
   const found = await db.select().from(notices).where(own).orderBy(desc(notices.id)).limit(limit).offset(offset);
   return found.map((notice) => ({ ...notice, createdAt: notice.createdAt.toISOString() }));

@@ -29,13 +29,26 @@ export async function createPlan(tx: Db, ref: RuleRef, rule: ApprovedRule, occur
   const cause = `version ${rule.version} is approved`;
   const pausedBy = await standingPause(tx, tenantId, spec);
   const markets = spec.markets ? marketsOf(spec, await pinnedLibrary(tx, rule.pins)) : [undefined];
-  const shared = { ...doubt, tenantId, planId, versionId: rule.id, priority: spec.priority, state: 'scheduled', cause } as const;
+  const shared = {
+    ...doubt,
+    tenantId,
+    planId,
+    versionId: rule.id,
+    priority: spec.priority,
+    state: 'scheduled',
+    cause,
+  } as const;
 
   for (const { channel } of spec.send) {
     for (const market of markets) {
       const id = derivedId(planId, channel, ...(market ? [market.name] : []));
       const own = { id, channel, market: market?.name, providerId: rule.pins.providers[channel] as string };
-      const task = await one(tx.insert(tasks).values({ ...shared, ...own, ...timingOf(spec, occurrence, market?.timeZone) }).returning());
+      const task = await one(
+        tx
+          .insert(tasks)
+          .values({ ...shared, ...own, ...timingOf(spec, occurrence, market?.timeZone) })
+          .returning(),
+      );
       await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: 'scheduled', cause, actor: SYSTEM });
       const carried = await replacedState(tx, plan, task);
       if (carried) await transition(tx, task, carried, { cause: `the task that it replaces was ${carried}` });
@@ -46,7 +59,11 @@ export async function createPlan(tx: Db, ref: RuleRef, rule: ApprovedRule, occur
 }
 
 /** An edit undoes nobody's pause or stop, also where it adds or drops markets. */
-async function replacedState(tx: Db, plan: { ruleId: string; occurrence: string }, { channel, market }: TaskRow): Promise<TaskState | undefined> {
+async function replacedState(
+  tx: Db,
+  plan: { ruleId: string; occurrence: string },
+  { channel, market }: TaskRow,
+): Promise<TaskState | undefined> {
   const [replaced] = await tx
     .select({ state: tasks.replacedState, pausedBy: tasks.pausedBy })
     .from(plans)

@@ -20,7 +20,8 @@ export async function mayStart(platform: Platform, { ruleId, planId, occurrence 
   const { allowed, skipped } = await platform.db.transaction(async (tx) => {
     const own = await lockTasksOfPlan(tx, planId);
     const { overlap = 'skip' } = (await getVersion(tx, 'rules', (own[0] as TaskRow).versionId)).spec;
-    const running = overlap !== 'allow' && !own.some(({ startedAt }) => startedAt) && (await runningTask(tx, ruleId, planId));
+    const running =
+      overlap !== 'allow' && !own.some(({ startedAt }) => startedAt) && (await runningTask(tx, ruleId, planId));
     const stopped = running && overlap === 'skip' ? own.filter(({ state }) => !hasEnded(state)) : [];
     const cause = `it was skipped, since the task ${running} of an earlier plan is still running`;
     for (const [at, task] of stopped.entries()) await transition(tx, task, 'stopped', { cause, tellAuthor: at === 0 });
@@ -35,7 +36,15 @@ async function runningTask(tx: Db, ruleId: string, planId: string): Promise<stri
     .select({ task: tasks })
     .from(tasks)
     .innerJoin(plans, eq(plans.id, tasks.planId))
-    .where(and(eq(plans.ruleId, ruleId), ne(plans.id, planId), isNull(tasks.closedAt), isNotNull(tasks.startedAt), inArray(tasks.state, ['sending', 'paused'])));
+    .where(
+      and(
+        eq(plans.ruleId, ruleId),
+        ne(plans.id, planId),
+        isNull(tasks.closedAt),
+        isNotNull(tasks.startedAt),
+        inArray(tasks.state, ['sending', 'paused']),
+      ),
+    );
   for (const { task } of started) if (await hasWork(tx, task)) return task.id;
   return undefined;
 }

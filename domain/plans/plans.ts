@@ -1,22 +1,19 @@
-import { and, desc, eq, inArray, isNotNull, isNull, lte, notLike, sql } from 'drizzle-orm';
+import { and, eq, inArray, isNull, lte, notLike, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
-import { doubtedOccurrences } from '../../schema/db/operations.ts';
-import { plans, tasks, taskTransitions } from '../../schema/db/tasks.ts';
-import { toMilliseconds } from '../../schema/duration.ts';
+import { plans, tasks } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { PlanRef, RuleRef } from '../../schema/temporal/workflows.ts';
-import { type Channel, hasEnded, type TaskState } from '../../schema/words.ts';
+import { hasEnded } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { findRule } from '../rules/loading.ts';
 import { BY_HAND, type Occurrence, ONCE, occurrences } from '../rules/occurrences.ts';
 import { type ApprovedRule, lockRule } from '../rules/rules.ts';
 import { deleteSchedule } from '../rules/schedules.ts';
-import { standingPause } from '../tasks/brakes.ts';
-import { wakeWorkflows } from '../tasks/control.ts';
-import { lockTasksOfPlan, SYSTEM, transition } from '../tasks/transitions.ts';
 import { spansZones, validity, ZONES_APART_MS } from '../rules/timing.ts';
+import { wakeWorkflows } from '../tasks/control.ts';
+import { lockTasksOfPlan, transition } from '../tasks/transitions.ts';
 import { createPlan } from './creation.ts';
 
 /** Two, so that the next plan exists even if the clocks skip one firing of the Schedule. */
@@ -131,7 +128,8 @@ export async function runRule(call: Call, name: string): Promise<string> {
   if (!approved) throw new Refusal('conflict', `The rule ${name} has no approved version yet.`);
 
   const at = new Date();
-  if (at.getTime() >= validity(approved.spec).until) throw new Refusal('conflict', `The rule ${name} was valid until ${approved.spec.validUntil}.`);
+  if (at.getTime() >= validity(approved.spec).until)
+    throw new Refusal('conflict', `The rule ${name} was valid until ${approved.spec.validUntil}.`);
   const occurrence = `${BY_HAND}${at.toISOString()}`;
   const planId = await createPlan(db, ref, approved, { name: occurrence, at });
   call.afterCommit(() => call.temporal.start('plan', { ...ref, planId, occurrence }));

@@ -1,8 +1,8 @@
 import { and, eq, isNull } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { plans } from '../../schema/db/tasks.ts';
-import { type Channel, hasEnded } from '../../schema/words.ts';
 import { toMilliseconds } from '../../schema/duration.ts';
+import { type Channel, hasEnded } from '../../schema/words.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { advanceAll, lockTasksOfPlan } from '../tasks/transitions.ts';
@@ -24,7 +24,9 @@ export function preparePlan({ db, settings }: Platform, planId: string): Promise
       .set({ begunAt: new Date() })
       .where(and(eq(plans.id, planId), isNull(plans.begunAt)));
 
-    const [first] = tasks.filter(({ state }) => !hasEnded(state)).sort((a, b) => a.sendAt.getTime() - b.sendAt.getTime());
+    const [first] = tasks
+      .filter(({ state }) => !hasEnded(state))
+      .sort((a, b) => a.sendAt.getTime() - b.sendAt.getTime());
     const ahead = first && (await getVersion(tx, 'rules', first.versionId)).spec.prepareAhead;
     const aheadMs = ahead ? toMilliseconds(ahead) : settings.FANFARE_PREPARE_AHEAD;
     const waitMs = first && !tasks.some(({ inDoubt }) => inDoubt) ? first.sendAt.getTime() - aheadMs - Date.now() : 0;
@@ -32,7 +34,9 @@ export function preparePlan({ db, settings }: Platform, planId: string): Promise
     return {
       waitMs,
       heartbeatMs: settings.FANFARE_LEASE,
-      tasks: tasks.filter(({ closedAt }) => !closedAt).map(({ id, channel, market }) => ({ taskId: id, channel, market })),
+      tasks: tasks
+        .filter(({ closedAt }) => !closedAt)
+        .map(({ id, channel, market }) => ({ taskId: id, channel, market })),
     };
   });
 }

@@ -5,7 +5,10 @@ import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { TaskState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 
-export async function listPlans({ reports, member }: Call, { rule, when, limit, offset }: CheckedInput<'plans.list'>): Promise<Output<'plans.list'>> {
+export async function listPlans(
+  { reports, member }: Call,
+  { rule, when, limit, offset }: CheckedInput<'plans.list'>,
+): Promise<Output<'plans.list'>> {
   const coming = gt(plans.sendAt, new Date());
   const found = await reports
     .select({
@@ -19,7 +22,14 @@ export async function listPlans({ reports, member }: Call, { rule, when, limit, 
     .from(plans)
     .innerJoin(definitions, eq(definitions.id, plans.ruleId))
     .innerJoin(versions, eq(versions.id, plans.versionId))
-    .where(and(eq(plans.tenantId, member.tenantId), isNull(plans.replacedAt), when === 'coming' ? coming : sql`not ${coming}`, rule ? eq(definitions.name, rule) : undefined))
+    .where(
+      and(
+        eq(plans.tenantId, member.tenantId),
+        isNull(plans.replacedAt),
+        when === 'coming' ? coming : sql`not ${coming}`,
+        rule ? eq(definitions.name, rule) : undefined,
+      ),
+    )
     .orderBy(when === 'coming' ? plans.sendAt : desc(plans.sendAt), definitions.name)
     .limit(limit)
     .offset(offset);

@@ -14,8 +14,19 @@ export async function coveredUntil(db: Db, { definitionId, spec }: Version<'rule
   if (spec.schedule === 'now' || 'at' in spec.schedule) return undefined;
   const now = new Date();
   const today = startOfDay(now, spec);
-  const started = db.select().from(tasks).where(and(eq(tasks.planId, plans.id), isNotNull(tasks.startedAt)));
-  let gone = await db.$count(plans, and(eq(plans.ruleId, definitionId), gte(plans.sendAt, today.toJSDate()), notLike(plans.occurrence, `${BY_HAND}%`), exists(started)));
+  const started = db
+    .select()
+    .from(tasks)
+    .where(and(eq(tasks.planId, plans.id), isNotNull(tasks.startedAt)));
+  let gone = await db.$count(
+    plans,
+    and(
+      eq(plans.ruleId, definitionId),
+      gte(plans.sendAt, today.toJSDate()),
+      notLike(plans.occurrence, `${BY_HAND}%`),
+      exists(started),
+    ),
+  );
 
   let last: Date | undefined;
   for (const { at } of occurrences(spec.schedule, new Date(today.toMillis() - 1))) {

@@ -36,7 +36,9 @@ export async function sweep(platform: Platform, beat: () => void): Promise<void>
     await temporal.start('task', ref);
   }
   const early = await taskRefs(db, and(unattended, or(isNull(tasks.audience), isNull(plans.begunAt))));
-  for (const { taskId: _task, channel: _channel, market: _market, ...plan } of new Map(early.map((ref) => [ref.planId, ref])).values()) {
+  for (const { taskId: _task, channel: _channel, market: _market, ...plan } of new Map(
+    early.map((ref) => [ref.planId, ref]),
+  ).values()) {
     beat();
     await temporal.start('plan', plan);
   }

@@ -3,18 +3,16 @@ import { randomUUID } from 'node:crypto';
 import { and, desc, eq, gte, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import { tasks } from '../../schema/db/tasks.ts';
-import type { Spec } from '../../schema/operations/kinds.ts';
-import type { Channel } from '../../schema/words.ts';
-import { marketRouter, type Router } from '../audiences/markets.ts';
-import { BY_HAND, type Occurrence, occurrences } from '../rules/occurrences.ts';
-import { type Timing, timingOf } from '../rules/timing.ts';
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
+import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Simulated } from '../../schema/operations/rehearsals.ts';
+import type { Channel } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import type { FileRow } from '../audiences/csv.ts';
 import { KeySet } from '../audiences/key-set.ts';
+import { marketRouter, type Router } from '../audiences/markets.ts';
 import { addressRows } from '../audiences/rows.ts';
 import { countryIn, openAudience } from '../audiences/selection.ts';
 import { withLastAnswer } from '../audiences/service.ts';
@@ -26,6 +24,8 @@ import { readPolicy } from '../policy/policy.ts';
 import { type Account, getAccount } from '../providers/accounts.ts';
 import { attributesOf, compileSends } from '../rules/content.ts';
 import { findRule, loadRule, selectionOf } from '../rules/loading.ts';
+import { BY_HAND, type Occurrence, occurrences } from '../rules/occurrences.ts';
+import { type Timing, timingOf } from '../rules/timing.ts';
 import { nextSendTime, ruleWarnings } from '../rules/warnings.ts';
 import { join } from '../templates/liquid.ts';
 import { smsSize } from '../templates/sms.ts';
@@ -60,13 +60,31 @@ export async function simulateRule(
   for (const send of sends) {
     const { channel } = send;
     const market = markets.find((one) => one.name === send.market);
-    if (market) routers.set(channel, marketRouter(source.columns, channel, markets, (one) => countryIn(source, one)));
+    if (market)
+      routers.set(
+        channel,
+        marketRouter(source.columns, channel, markets, (one) => countryIn(source, one)),
+      );
     const timing = timingOf(rule.spec, occurrence, market?.timeZone);
-    const ids = { tenantId: rule.tenantId, ruleId: rule.definitionId, planId: randomUUID(), taskId: randomUUID(), versionId: rule.id };
+    const ids = {
+      tenantId: rule.tenantId,
+      ruleId: rule.definitionId,
+      planId: randomUUID(),
+      taskId: randomUUID(),
+      versionId: rule.id,
+    };
     const columns = routers.get(channel)?.columns ?? source.columns;
-    const job = createJob(send, { ...ids, sendAt: at, columns, country: countryIn(source, market), localTime: timing.localTime });
+    const job = createJob(send, {
+      ...ids,
+      sendAt: at,
+      columns,
+      country: countryIn(source, market),
+      localTime: timing.localTime,
+    });
     const account = await getAccount(db, rule.pins.providers[channel] as string);
-    simulations.push(new Simulation({ platform: call, job, policy, batchId: 0, simulated: true }, chain, account, timing));
+    simulations.push(
+      new Simulation({ platform: call, job, policy, batchId: 0, simulated: true }, chain, account, timing),
+    );
   }
   try {
     for await (const rows of source.pages) {

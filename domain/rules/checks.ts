@@ -87,7 +87,13 @@ export function checkColumns({ rule, channel, variants, constants }: CompiledSen
   if (addressColumn(columns, channel) < 0) throw lacks(addressColumns[channel][0] as string, `it sends ${channel}`);
 
   if ((rule.markets?.length ?? 0) > 1 && !columns.includes('market')) throw lacks('market', 'it has several markets');
-  const filled = [...columns, ...(rule.markets ? ['market'] : []), ...OWN_PLACEHOLDERS, ...Object.keys(constants), ...(rule.hook?.adds ?? [])];
+  const filled = [
+    ...columns,
+    ...(rule.markets ? ['market'] : []),
+    ...OWN_PLACEHOLDERS,
+    ...Object.keys(constants),
+    ...(rule.hook?.adds ?? []),
+  ];
   for (const { name, template, compiled, when, disabled } of variants) {
     if (disabled) continue;
     const missing = compiled.required.find((placeholder) => !filled.includes(placeholder));

@@ -107,7 +107,16 @@ export async function compileSend(
     ...(postalAddress && { postal_address: postalAddress }),
   };
   const constants = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, String(value)]));
-  return { rule, channel, market: market ?? undefined, variants, sender, transactional, topic: rule.topic ?? scene?.topic, constants };
+  return {
+    rule,
+    channel,
+    market: market ?? undefined,
+    variants,
+    sender,
+    transactional,
+    topic: rule.topic ?? scene?.topic,
+    constants,
+  };
 }
 
 /** One for each task of a plan. */

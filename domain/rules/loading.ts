@@ -49,5 +49,13 @@ export function selectionOf(
   at: number,
   attributes: string[],
 ): Selection {
-  return { platform, tenantId, library, at, zone: zoneOfSchedule(spec.schedule), attributes, markets: marketsOf(spec, library) };
+  return {
+    platform,
+    tenantId,
+    library,
+    at,
+    zone: zoneOfSchedule(spec.schedule),
+    attributes,
+    markets: marketsOf(spec, library),
+  };
 }

@@ -16,7 +16,12 @@ export interface ApprovedRule extends Version<'rules'> {
 export async function lockRule(tx: Db, ruleId: string): Promise<{ ref: RuleRef; approved?: ApprovedRule }> {
   const { ref, approvedVersion, approvedAt, coveredUntil } = await one(
     tx
-      .select({ ref: ruleRefFields, approvedVersion: definitions.approvedVersion, approvedAt: definitions.approvedAt, coveredUntil: definitions.coveredUntil })
+      .select({
+        ref: ruleRefFields,
+        approvedVersion: definitions.approvedVersion,
+        approvedAt: definitions.approvedAt,
+        coveredUntil: definitions.coveredUntil,
+      })
       .from(definitions)
       .innerJoin(tenants, eq(tenants.id, definitions.tenantId))
       .where(eq(definitions.id, ruleId))

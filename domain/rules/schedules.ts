@@ -22,7 +22,10 @@ import { validity } from './timing.ts';
 export async function activateSchedule({ temporal }: Platform, ref: RuleRef, rule: Spec<'rules'>): Promise<void> {
   const start = startOptions('rule', ref);
   const { until } = validity(rule);
-  const spec = { ...toSpec(rule.schedule), endAt: Number.isFinite(until) && until > Date.now() ? new Date(until) : undefined };
+  const spec = {
+    ...toSpec(rule.schedule),
+    endAt: Number.isFinite(until) && until > Date.now() ? new Date(until) : undefined,
+  };
   const { schedule: schedules } = temporal.client;
   try {
     await schedules.create({

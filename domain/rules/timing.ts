@@ -49,7 +49,9 @@ export function validity({ validFrom, validUntil, schedule }: Rule): { from: num
   const place = (wall: DateTime): number => inZone(wall, zoneOfSchedule(schedule)).toMillis();
   return {
     from: validFrom ? place(wallClock(validFrom)) : 0,
-    until: validUntil ? place(wallClock(validUntil).plus({ days: validUntil.length === 10 ? 1 : 0 })) : Number.POSITIVE_INFINITY,
+    until: validUntil
+      ? place(wallClock(validUntil).plus({ days: validUntil.length === 10 ? 1 : 0 }))
+      : Number.POSITIVE_INFINITY,
   };
 }
 
@@ -60,7 +62,8 @@ export function checkTiming(rule: Rule): void {
   const { from, until } = validity(rule);
   if (from >= until) throw new Refusal('invalid', 'validUntil is not after validFrom.');
   const cron = schedule !== 'now' && 'cron' in schedule ? schedule.cron : undefined;
-  if (validFrom && !cron) throw new Refusal('invalid', 'validFrom is for a rule that recurs. Give this one a later time.');
+  if (validFrom && !cron)
+    throw new Refusal('invalid', 'validFrom is for a rule that recurs. Give this one a later time.');
   // Its plans must exist more than a day ahead.
   if (cron && spansZones(rule) && parseCron(cron, new Date()).fields.minute.values.length > 1) {
     throw new Refusal('invalid', 'with markets or localTime, it can recur at most once an hour.');

@@ -47,13 +47,13 @@ export async function deleteConsents(db: Db, scope: Scope, addresses: string[]):
 }
 
 /** Those of the addresses that have a record, and perhaps others that share a hash with one.
- * Each is looked up by itself: just after an import, the planner would read the whole table for a list. */
+ * The range is for the planner, which just after an import would read the whole table for a list alone. */
 export async function findConsents(db: Db, { tenantId, channel }: Scope, addresses: string[]): Promise<Set<string>> {
+  const hashes = Int32Array.from(addresses, addressHash).sort();
   const { rows } = await db.execute<{ found: string | null }>(sql`
-    select string_agg(address, e'\n') as found
-    from unnest(${`{${addresses.map(addressHash)}}`}::int[]) hash, lateral (
-      select address from consents where address_hash = hash and tenant_id = ${tenantId} and channel = ${channel} offset 0
-    ) each_by_the_index`);
+    select string_agg(address, e'\n') as found from consents
+    where address_hash = any(${`{${hashes}}`}::int[]) and address_hash between ${hashes[0]} and ${hashes.at(-1)}
+      and tenant_id = ${tenantId} and channel = ${channel}`);
   return new Set(rows[0]?.found?.split('\n'));
 }
 

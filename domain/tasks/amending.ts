@@ -58,7 +58,10 @@ export async function amendTask(call: Call, taskId: string): Promise<void> {
   if (!isDeepStrictEqual(splitOf(before, task.channel), splitOf(after, task.channel))) {
     throw refuse(`version ${after.version} splits the recipients differently`);
   }
-  checkColumns(await compileSend(call, after, send, task.market), (await getFile(db, task.tenantId, task.fileId)).columns);
+  checkColumns(
+    await compileSend(call, after, send, task.market),
+    (await getFile(db, task.tenantId, task.fileId)).columns,
+  );
 
   const cause = `its open rows get version ${after.version}`;
   await db.update(tasks).set({ versionId: after.id, cause }).where(eq(tasks.id, taskId));

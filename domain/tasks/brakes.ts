@@ -118,7 +118,11 @@ export async function brake(tx: Db, target: Target, control: Control, actor: str
         );
       if (other) await tx.update(tasks).set({ pausedBy: other }).where(eq(tasks.id, task.id));
       else if (overtaken)
-        await transition(tx, task, 'stopped', { cause: 'a later plan fell due during the pause', actor, tellAuthor: true });
+        await transition(tx, task, 'stopped', {
+          cause: 'a later plan fell due during the pause',
+          actor,
+          tellAuthor: true,
+        });
       else await transition(tx, task, task.resumeState as TaskRow['state'], cause);
     } else continue;
     changed.push(task.id);

@@ -62,7 +62,13 @@ async function closeIfDone(tx: Db, task: TaskRow): Promise<TaskRow> {
       tx,
       task,
       'completed',
-      task.audience === 0 ? { cause: 'its audience is empty', tellAuthor: true } : { cause: task.inDoubt ? 'the database was restored, so its open rows are unknown' : 'every row has its outcome' },
+      task.audience === 0
+        ? { cause: 'its audience is empty', tellAuthor: true }
+        : {
+            cause: task.inDoubt
+              ? 'the database was restored, so its open rows are unknown'
+              : 'every row has its outcome',
+          },
       { closedAt },
     );
   await tx.update(tasks).set({ closedAt, stall: null }).where(eq(tasks.id, task.id));
@@ -73,7 +79,12 @@ async function closeIfDone(tx: Db, task: TaskRow): Promise<TaskRow> {
 export async function expireIfLate(tx: Db, task: TaskRow): Promise<TaskRow> {
   // One in doubt sends nothing, and must live to name each of its rows unknown.
   if (hasEnded(task.state) || task.inDoubt) return task;
-  const [deadline, verb] = task.startedAt ? [task.sendBy, 'finish'] : [new Date(Math.min(task.startBy.getTime(), task.sendBy.getTime())), 'start'];
+  const [deadline, verb] = task.startedAt
+    ? [task.sendBy, 'finish']
+    : [new Date(Math.min(task.startBy.getTime(), task.sendBy.getTime())), 'start'];
   if (new Date() < deadline) return task;
-  return transition(tx, task, 'expired', { cause: `it could not ${verb} by ${deadline.toISOString()}`, tellAuthor: !task.pausedBy });
+  return transition(tx, task, 'expired', {
+    cause: `it could not ${verb} by ${deadline.toISOString()}`,
+    tellAuthor: !task.pausedBy,
+  });
 }

@@ -89,7 +89,9 @@ const COPY_ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r
  */
 export async function* readAll(pool: pg.Pool, query: { sql: string; params: unknown[] }): AsyncGenerator<string[][]> {
   const literal = (value: unknown): string =>
-    pg.escapeLiteral(Array.isArray(value) ? `{${value.map((one) => `"${String(one).replace(/["\\]/g, '\\$&')}"`)}}` : String(value));
+    pg.escapeLiteral(
+      Array.isArray(value) ? `{${value.map((one) => `"${String(one).replace(/["\\]/g, '\\$&')}"`)}}` : String(value),
+    );
   const text = query.sql.replace(/\$(\d+)/g, (_, number) => literal(query.params[number - 1]));
   const unescaped = (cell: string): string => cell.replace(/\\(.)/g, (_, letter) => COPY_ESCAPES[letter] ?? letter);
 

@@ -52,7 +52,10 @@ export const approvalOperations = {
     path: '/approvals/{id}/approve',
     summary: 'Approve a version of a rule, which lets it send',
     role: 'approver',
-    input: z.strictObject({ id, againToday: z.boolean().optional().describe("let an edited time send today, though today's plan has gone") }),
+    input: z.strictObject({
+      id,
+      againToday: z.boolean().optional().describe("let an edited time send today, though today's plan has gone"),
+    }),
     output: approval,
     audited: ['rule', 'version', 'againToday'],
     command: { name: 'approvals approve' },

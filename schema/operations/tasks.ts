@@ -121,7 +121,16 @@ export const taskOperations = {
       when: z.enum(['coming', 'past']).default('coming').describe('coming or past'),
       ...page,
     }),
-    output: z.array(z.object({ id, rule: z.string(), version: z.int(), occurrence: z.string(), sendAt: timestamp, states: z.array(z.enum(taskStates)) })),
+    output: z.array(
+      z.object({
+        id,
+        rule: z.string(),
+        version: z.int(),
+        occurrence: z.string(),
+        sendAt: timestamp,
+        states: z.array(z.enum(taskStates)),
+      }),
+    ),
     command: { name: 'plans list' },
   }),
   'plans.skip': operation({

@@ -166,7 +166,10 @@ describe.concurrent('importing', () => {
     const name = 'a\\N\tb\n\\.\n"c" \\';
     const row = (id) => `${id},"${name.replaceAll('"', '""')}","x""\\y;null"`;
     expect(await tenant.importCsv(`id,name,tags\n${row('\\N')}`)).toMatchObject({ created: 1 });
-    expect(await tenant.importCsv(`id,name,tags\n${['a', 'b', 'c', '\\N'].map(row).join('\n')}`)).toMatchObject({ created: 3, updated: 1 });
+    expect(await tenant.importCsv(`id,name,tags\n${['a', 'b', 'c', '\\N'].map(row).join('\n')}`)).toMatchObject({
+      created: 3,
+      updated: 1,
+    });
     expect(await all(tenant)).toMatchObject(Array(4).fill({ attributes: { name }, tags: ['x"\\y', 'null'] }));
     const { sample } = await tenant.api('audiences.preview', { segment: { field: 'name', op: 'in', value: [name] } });
     expect(sample).toMatchObject(Array(4).fill({ name }));
@@ -289,7 +292,26 @@ describe.concurrent('upserting', () => {
 describe.concurrent('segments', () => {
   test('any condition selects the same contacts in SQL as it does as a function', async () => {
     const tenant = await fanfare.tenant();
-    const words = ["o'a", '$1', 'a', 'A', 'ab', 'b_', '%', '\\', 'É', 'é', 'İ', 'i', 'ΟΔΟΣ', 'οδοσ', 'true', '5', '["a"]', '🙂'];
+    const words = [
+      "o'a",
+      '$1',
+      'a',
+      'A',
+      'ab',
+      'b_',
+      '%',
+      '\\',
+      'É',
+      'é',
+      'İ',
+      'i',
+      'ΟΔΟΣ',
+      'οδοσ',
+      'true',
+      '5',
+      '["a"]',
+      '🙂',
+    ];
     const numbers = [0, 5, -1.5, 1e21, 1e-7, 12.5];
     const dates = ['2027-02-28', '2027-03-01', '2027-02-27T23:59:00Z', '2024-02-29', '1990-02-28 10:00', '2027-01-29'];
     const value = fc.constantFrom(
@@ -360,7 +382,11 @@ describe.concurrent('segments', () => {
     const property = fc.asyncProperty(tree, async (drawn) => {
       const segment = { tenantId, condition: condition.parse(drawn), today: '2027-02-28' };
       const { holds, sql } = compileCondition(segment.condition, segment.today);
-      const rows = await fanfare.platform.db.select({ id: table.id }).from(table).where(and(eq(table.tenantId, tenantId), sql)).orderBy(table.id);
+      const rows = await fanfare.platform.db
+        .select({ id: table.id })
+        .from(table)
+        .where(and(eq(table.tenantId, tenantId), sql))
+        .orderBy(table.id);
       const ids = rows.map(({ id }) => id);
       expect(ids).toEqual(contacts.filter((one) => holds(contactSubject(one))).map(({ id }) => id));
       // A segment's file is read with the values quoted into the query. That takes a connection each time.

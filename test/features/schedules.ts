@@ -12,15 +12,33 @@ async function setUp(answer, provider) {
   const [tenant, gateway] = [await fanfare.tenant(), await startGateway(answer)];
   const options = { csv: csvOf('phone', phones(1)), provider: { url: gateway.url, ...provider } };
   const tasksOf = (count, filter) =>
-    until(`there are ${count} tasks`, () => tenant.api('tasks.list', { rule: 'sale', ...filter }).then((found) => found.length === count && found), 60_000, 120);
-  const coming = (count) => until(`${count} plans are coming`, () => tenant.api('plans.list', {}).then((found) => found.length === count && found), 60_000, 120);
+    until(
+      `there are ${count} tasks`,
+      () => tenant.api('tasks.list', { rule: 'sale', ...filter }).then((found) => found.length === count && found),
+      60_000,
+      120,
+    );
+  const coming = (count) =>
+    until(
+      `${count} plans are coming`,
+      () => tenant.api('plans.list', {}).then((found) => found.length === count && found),
+      60_000,
+      120,
+    );
   const notices = async () => (await tenant.api('notices.list', {})).map(({ subject, text }) => `${subject}: ${text}`);
 
   /** Puts a planned task's clock forward to its time. */
   async function makeDue({ id, plan }) {
-    await fanfare.query("with due as (update plans set send_at = now() where id = $2) update tasks set send_at = now() where id = $1", id, plan);
+    await fanfare.query(
+      'with due as (update plans set send_at = now() where id = $2) update tasks set send_at = now() where id = $1',
+      id,
+      plan,
+    );
     const { workflowId } = await tenant.api('tasks.get', { id });
-    await fanfare.platform.temporal.client.workflow.getHandle(workflowId.replace(/^task(.*)\/sms$/, 'plan$1')).signal('changed').catch(() => {});
+    await fanfare.platform.temporal.client.workflow
+      .getHandle(workflowId.replace(/^task(.*)\/sms$/, 'plan$1'))
+      .signal('changed')
+      .catch(() => {});
   }
   return { tenant, gateway, options, tasksOf, coming, notices, makeDue };
 }
@@ -33,8 +51,20 @@ describe.concurrent('markets', () => {
       { name: 'DE', country: 'DE', language: 'de', senders: { sms: 'de' }, timeZone: zoneAt(14) },
     ],
   };
-  const rows = ['06 1000 0001,nl', '0151 12345678,DE', '+31610000001,DE', '0610000004,', '+33612345678,FR', '0151 12345679,DE'];
-  const given = { also, markets: ['NL', 'DE'], csv: `phone,market\n${rows.join('\n')}`, template: { text: 'Hi', languages: { nl: { text: 'Hoi' }, de: { text: 'Hallo' } } } };
+  const rows = [
+    '06 1000 0001,nl',
+    '0151 12345678,DE',
+    '+31610000001,DE',
+    '0610000004,',
+    '+33612345678,FR',
+    '0151 12345679,DE',
+  ];
+  const given = {
+    also,
+    markets: ['NL', 'DE'],
+    csv: `phone,market\n${rows.join('\n')}`,
+    template: { text: 'Hi', languages: { nl: { text: 'Hoi' }, de: { text: 'Hallo' } } },
+  };
 
   test('each has its task, sender, language and country, and one address in two of them gets one message', async () => {
     const { tenant, gateway, options, tasksOf } = await setUp();
@@ -50,7 +80,9 @@ describe.concurrent('markets', () => {
     expect(outcomes(await tenant.rows(de.id))).toEqual(['sent', 'skipped duplicate', 'sent']);
     expect(new Set(gateway.received.map(({ id }) => id)).size).toBe(4);
     const { channels } = await tenant.api('rules.simulate', { name: 'sale' });
-    expect(channels).toMatchObject([nl, de].map(({ market, counts: { audience, sent } }) => ({ market, counts: { audience, sent } })));
+    expect(channels).toMatchObject(
+      [nl, de].map(({ market, counts: { audience, sent } }) => ({ market, counts: { audience, sent } })),
+    );
   });
 
   test("an exclusion holds for numbers that only a market's country makes whole", async () => {
@@ -63,9 +95,20 @@ describe.concurrent('markets', () => {
 
   test("a market's task goes at the rule's time on its own clock", async () => {
     const { tenant, options, tasksOf } = await setUp();
-    const markets = [{ name: 'NL', timeZone: 'Europe/Amsterdam' }, { name: 'DE', timeZone: 'America/Sao_Paulo' }];
-    await tenant.launch({ ...options, ...given, also: { markets }, schedule: { at: '2037-07-05 09:00', timeZone: 'UTC' } });
-    expect((await tasksOf(2)).map(({ sendAt }) => sendAt)).toEqual(['2037-07-05T12:00:00.000Z', '2037-07-05T07:00:00.000Z']);
+    const markets = [
+      { name: 'NL', timeZone: 'Europe/Amsterdam' },
+      { name: 'DE', timeZone: 'America/Sao_Paulo' },
+    ];
+    await tenant.launch({
+      ...options,
+      ...given,
+      also: { markets },
+      schedule: { at: '2037-07-05 09:00', timeZone: 'UTC' },
+    });
+    expect((await tasksOf(2)).map(({ sendAt }) => sendAt)).toEqual([
+      '2037-07-05T12:00:00.000Z',
+      '2037-07-05T07:00:00.000Z',
+    ]);
     await expect(tenant.apply({ ...options, ...given, csv: options.csv })).rejects.toThrow('has no column market');
   });
 });
@@ -76,7 +119,12 @@ describe.concurrent('local time', () => {
 
   test("Tokyo, Mars and no zone all go; the last two by the rule's zone, and the report says so", async () => {
     const { tenant, options } = await setUp();
-    const task = await tenant.deliver({ ...options, ...anyHour, csv, schedule: { ...inSeconds(-60), localTime: true } });
+    const task = await tenant.deliver({
+      ...options,
+      ...anyHour,
+      csv,
+      schedule: { ...inSeconds(-60), localTime: true },
+    });
     expect(outcomes(await tenant.rows(task.id))).toEqual(['sent', 'sent rule-zone', 'sent rule-zone']);
     expect(task.reasons).toEqual([{ outcome: 'sent', reason: 'rule-zone', count: 2 }]);
   });
@@ -86,7 +134,8 @@ describe.concurrent('local time', () => {
     const schedule = { ...inSeconds(3600), localTime: true };
     const id = await tenant.launch({ ...options, ...anyHour, csv, schedule });
     await tenant.task(id, ({ counts }) => counts.sent === 1);
-    const waiting = () => fanfare.query('select from batches where task_id = $1 and due_at = $2', id, `${schedule.at}Z`);
+    const waiting = () =>
+      fanfare.query('select from batches where task_id = $1 and due_at = $2', id, `${schedule.at}Z`);
     await until('the others wait', async () => (await waiting()).length === 2);
     expect(gateway.addresses()).toEqual([phone(0)]);
     await tenant.api('tasks.stop', { id });
@@ -109,19 +158,39 @@ describe.concurrent('plans', () => {
       const [{ id, version }] = (await tenant.apply({ ...options, schedule: daily(hour, zone) })).approvals;
       const { warnings } = await tenant.api('approvals.get', { id });
       expect((await tenant.cli(['approvals', 'approve', id, ...flags])).exitCode).toBe(0);
-      const planned = await until('it has plans', async () => (await tenant.api('plans.list', {})).find((plan) => plan.version === version), 60_000, 120);
+      const planned = await until(
+        'it has plans',
+        async () => (await tenant.api('plans.list', {})).find((plan) => plan.version === version),
+        60_000,
+        120,
+      );
       return [planned.occurrence.startsWith(today), warnings.some((warning) => warning.includes('--again-today'))];
     }
-    expect([await edit(10), await edit('10,17'), await edit(11, '--again-today')]).toEqual([[false, true], [true, true], [true, true]]);
+    expect([await edit(10), await edit('10,17'), await edit(11, '--again-today')]).toEqual([
+      [false, true],
+      [true, true],
+      [true, true],
+    ]);
   });
 
   test('plans exist only within the validity, and one that is skipped stays so through an edit', async () => {
     const { tenant, options, coming } = await setUp();
-    const rule = { ...options, schedule: daily(9, 'Europe/Amsterdam'), validFrom: '2037-07-05', validUntil: '2037-07-05' };
+    const rule = {
+      ...options,
+      schedule: daily(9, 'Europe/Amsterdam'),
+      validFrom: '2037-07-05',
+      validUntil: '2037-07-05',
+    };
     await tenant.launch(rule);
     const [plan] = await coming(1);
-    expect(plan).toMatchObject({ occurrence: '2037-07-05T09:00', sendAt: '2037-07-05T07:00:00.000Z', states: ['scheduled'] });
-    expect(await tenant.api('plans.skip', { id: plan.id })).toMatchObject([{ state: 'stopped', sendBy: '2037-07-05T22:00:00.000Z' }]);
+    expect(plan).toMatchObject({
+      occurrence: '2037-07-05T09:00',
+      sendAt: '2037-07-05T07:00:00.000Z',
+      states: ['scheduled'],
+    });
+    expect(await tenant.api('plans.skip', { id: plan.id })).toMatchObject([
+      { state: 'stopped', sendBy: '2037-07-05T22:00:00.000Z' },
+    ]);
     await tenant.launch({ ...rule, validUntil: '2037-07-06 09:01' });
     expect((await coming(2)).map(({ states }) => states)).toEqual([['stopped'], ['scheduled']]);
     await tenant.cli(['rules', 'archive', 'sale']);
@@ -152,7 +221,9 @@ describe.concurrent('plans', () => {
     open = true;
     const [earlier, later] = [await tenant.closed(first.id), await tenant.closed(second.id)];
     expect([earlier.state, later.state]).toEqual(['completed', ending]);
-    expect(await notices()).toEqual(fields.overlap ? [] : [expect.stringMatching(/^sale: its sms task is stopped: it was skipped/)]);
+    expect(await notices()).toEqual(
+      fields.overlap ? [] : [expect.stringMatching(/^sale: its sms task is stopped: it was skipped/)],
+    );
   });
 
   test('rows that only wait for the morning hold up no later plan', async () => {
@@ -161,18 +232,39 @@ describe.concurrent('plans', () => {
     await tenant.launch({ ...options, csv, schedule: { cron: '0 9 1 1 *', timeZone: 'UTC' } });
     for (const task of (await tasksOf(2)).reverse()) {
       await makeDue(task);
-      await until('its row waits', async () => (await fanfare.query("select from batches where task_id = $1 and due_at > now() + interval '1 hour'", task.id)).length, 60_000, 120);
+      await until(
+        'its row waits',
+        async () =>
+          (
+            await fanfare.query(
+              "select from batches where task_id = $1 and due_at > now() + interval '1 hour'",
+              task.id,
+            )
+          ).length,
+        60_000,
+        120,
+      );
     }
-    expect((await tenant.api('rules.stop', { name: 'sale' })).map(({ state }) => state)).toEqual(['stopped', 'stopped']);
+    expect((await tenant.api('rules.stop', { name: 'sale' })).map(({ state }) => state)).toEqual([
+      'stopped',
+      'stopped',
+    ]);
   });
 
   test('an empty or expired plan tells its author, by mail too', async () => {
     const { tenant, options, notices } = await setUp();
     const email = `${tenant.name}@example.com`;
     await tenant.api('members.change', { name: 'operator', email });
-    await Promise.all([tenant.deliver({ ...options, rule: 'empty', csv: 'phone,name' }), tenant.deliver({ ...options, schedule: inSeconds(-7200), startWithin: '1h' })]);
-    expect((await notices()).sort()).toEqual([expect.stringMatching(/^empty: .* its audience is empty/), expect.stringMatching(/^sale: its sms task is expired/)]);
-    const mailed = async () => (await (await fetch(`${fanfare.env.MAILPIT_URL}/api/v1/search?query=to:${email}`)).json()).messages;
+    await Promise.all([
+      tenant.deliver({ ...options, rule: 'empty', csv: 'phone,name' }),
+      tenant.deliver({ ...options, schedule: inSeconds(-7200), startWithin: '1h' }),
+    ]);
+    expect((await notices()).sort()).toEqual([
+      expect.stringMatching(/^empty: .* its audience is empty/),
+      expect.stringMatching(/^sale: its sms task is expired/),
+    ]);
+    const mailed = async () =>
+      (await (await fetch(`${fanfare.env.MAILPIT_URL}/api/v1/search?query=to:${email}`)).json()).messages;
     await until('both are mailed', async () => (await mailed()).length === 2, 60_000, 200);
     expect(await (await tenant.member('viewer')).api('notices.list', {})).toEqual([]);
   });
@@ -181,11 +273,19 @@ describe.concurrent('plans', () => {
     const { tenant, gateway, options } = await setUp(undefined, { rate: 200 });
     const low = await tenant.launch({ ...options, csv: csvOf('phone', phones(20_000)), template: { text: 'low' } });
     await until('it is sending', () => gateway.received.length > 0);
-    await tenant.deliver({ ...options, rule: 'urgent', csv: csvOf('phone', phones(1600)), template: { text: 'high' }, priority: 1 });
+    await tenant.deliver({
+      ...options,
+      rule: 'urgent',
+      csv: csvOf('phone', phones(1600)),
+      template: { text: 'high' },
+      priority: 1,
+    });
     await tenant.api('tasks.stop', { id: low });
     const texts = gateway.received.map(({ text }) => text);
     // Equal shares would put 1,600 between them. Up to three batches were in the lane already, and more follow its last.
-    expect(texts.slice(texts.indexOf('high'), texts.lastIndexOf('high')).filter((text) => text === 'low').length).toBeLessThan(1000);
+    expect(
+      texts.slice(texts.indexOf('high'), texts.lastIndexOf('high')).filter((text) => text === 'low').length,
+    ).toBeLessThan(1000);
   });
 });
 
@@ -198,7 +298,12 @@ test.concurrent('what is exported applies again with no change', async () => {
     markets: [{ name: 'NO', country: 'NO', language: 'no' }],
     senders: [{ name: 'shop', channel: 'sms', from: '+31610000000' }],
   };
-  await tenant.apply({ ...options, also, template: { text: ' Hi {{ name }}:\n"yes" \n' }, schedule: { cron: '0 9 * * *', timeZone: 'UTC' } });
+  await tenant.apply({
+    ...options,
+    also,
+    template: { text: ' Hi {{ name }}:\n"yes" \n' },
+    schedule: { cron: '0 9 * * *', timeZone: 'UTC' },
+  });
   const dir = await mkdtemp(join(tmpdir(), 'fanfare-export-'));
   const { stdout } = await tenant.cli(['export']);
   await writeFile(join(dir, 'all.yaml'), stdout);

@@ -11,7 +11,11 @@ export const localTime: ChainNode = {
     if (!job.localTime) return new Map();
     const due = inZone(wallClock(job.localTime), zone ?? job.ruleZone).toMillis();
     const stale = startedAt >= due + toMilliseconds(job.rule.sendWithin);
-    const expired: NodeVerdict = { outcome: 'skipped', reason: 'expired', detail: `its time in ${zone ?? job.ruleZone} is too long ago` };
+    const expired: NodeVerdict = {
+      outcome: 'skipped',
+      reason: 'expired',
+      detail: `its time in ${zone ?? job.ruleZone} is too long ago`,
+    };
     return verdictsOf(messages, (message) => {
       if (!zone) message.note = 'rule-zone';
       return startedAt < due ? { deferUntil: due } : stale ? expired : undefined;

@@ -5,7 +5,13 @@ import { name } from '../operation.ts';
 import { country } from './audience.ts';
 import { brand, channel, language, market as marketName, oneLine, timeZone } from './fields.ts';
 
-export const market = z.strictObject({ name, timeZone: timeZone.optional(), language: language.optional(), country: country.optional(), senders: z.partialRecord(channel, name).optional() });
+export const market = z.strictObject({
+  name,
+  timeZone: timeZone.optional(),
+  language: language.optional(),
+  country: country.optional(),
+  senders: z.partialRecord(channel, name).optional(),
+});
 
 export const topic = z.strictObject({ name, label: oneLine(100).optional(), description: oneLine(300).optional() });
 

@@ -6,10 +6,16 @@ import { channel, placeholderName, placeholders, timeZone, url } from './fields.
 import { inlineTemplate } from './template.ts';
 
 const localTime = z.boolean().optional();
-const day = z.string().regex(/^2\d{3}-\d\d-\d\d([ T]\d\d:\d\d)?$/, 'must be a date such as 2027-07-05, with a time if you like');
+const day = z
+  .string()
+  .regex(/^2\d{3}-\d\d-\d\d([ T]\d\d:\d\d)?$/, 'must be a date such as 2027-07-05, with a time if you like');
 
 const schedule = z.union(
-  [z.literal('now'), z.strictObject({ at: text(40), timeZone, localTime }), z.strictObject({ cron: text(200), timeZone, localTime })],
+  [
+    z.literal('now'),
+    z.strictObject({ at: text(40), timeZone, localTime }),
+    z.strictObject({ cron: text(200), timeZone, localTime }),
+  ],
   'must be now, {at, timeZone} or {cron, timeZone}',
 );
 
@@ -73,10 +79,17 @@ export const rule = z.strictObject({
     .array(send)
     .min(1)
     .refine((sends) => distinct(sends.map(({ channel }) => channel)), 'names a channel twice'),
-  markets: z.array(name).min(1).max(100).refine((names) => distinct(names.map((one) => one.toLowerCase())), 'names a market twice').optional(),
+  markets: z
+    .array(name)
+    .min(1)
+    .max(100)
+    .refine((names) => distinct(names.map((one) => one.toLowerCase())), 'names a market twice')
+    .optional(),
   validFrom: day.optional(),
   validUntil: day.optional(),
-  prepareAhead: duration.refine((text) => !(toMilliseconds(text) > toMilliseconds('1d')), 'can be at most 1d').optional(),
+  prepareAhead: duration
+    .refine((text) => !(toMilliseconds(text) > toMilliseconds('1d')), 'can be at most 1d')
+    .optional(),
   overlap: z.enum(['skip', 'wait', 'allow']).optional(),
   priority: z.int().min(-100).max(100).optional(),
   scene: name.optional(),
