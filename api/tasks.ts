@@ -3,6 +3,7 @@ import { deleteEntry } from '../domain/configuration/apply.ts';
 import { runRule } from '../domain/plans/plans.ts';
 import { listPlans } from '../domain/plans/reports.ts';
 import { amendTask } from '../domain/tasks/amending.ts';
+import { refuseIfPaused } from '../domain/tasks/brakes.ts';
 import { controlTask, wakeWorkflows } from '../domain/tasks/control.ts';
 import { listTasks, ownTask, showTask } from '../domain/tasks/reports.ts';
 import { sendAgain } from '../domain/tasks/resending.ts';
@@ -16,7 +17,8 @@ import type { Handler, Handlers } from './handlers.ts';
 
 function control(action: Control): Handler<`tasks.${Control}`> {
   return async (call, { id }) => {
-    await ownTask(call, id);
+    const task = await ownTask(call, id);
+    if (action === 'resume') await refuseIfPaused(call.db, task);
     const { state } = await controlTask(call.db, id, action, {
       cause: `a request to ${action}`,
       actor: call.member.name,
@@ -31,7 +33,7 @@ function control(action: Control): Handler<`tasks.${Control}`> {
 
 function again(outcome: 'failed' | 'unknown') {
   return async (call: Call, { id }: { id: string }): Promise<Output<'tasks.retry'>> => {
-    await ownTask(call, id);
+    await refuseIfPaused(call.db, await ownTask(call, id));
     const reopened = await sendAgain(call, id, outcome);
     return { ...(await showTask(call, id)), reopened };
   };

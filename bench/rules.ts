@@ -7,9 +7,9 @@ import { secondsByName } from './usage.ts';
 
 const TENANTS = 50;
 const RULES_EACH = 20;
-/** Long enough for several sweeps. */
-const WATCH_MS = 90_000;
-const SETTLE_MS = 30_000;
+/** Two sweeps. */
+const WATCH_MS = 60_000;
+const SETTLE_MS = 20_000;
 const OWN = ['api', 'workflows', 'pipeline', 'recorder'];
 
 /** Percent of a core, by process. */

@@ -19,6 +19,7 @@ import { isSpent, replacePlans } from '../plans/plans.ts';
 import { coveredUntil } from '../plans/same-day.ts';
 import { loadRule, selectionOf } from '../rules/loading.ts';
 import { type ApprovedRule, lockRule, ruleRefFields } from '../rules/rules.ts';
+import { isPausedInTemporal } from '../rules/schedule-pauses.ts';
 import { activateSchedule } from '../rules/schedules.ts';
 import { nextSendTime, ruleWarnings } from '../rules/warnings.ts';
 import { taskRefs } from '../tasks/refs.ts';
@@ -192,7 +193,14 @@ export async function enactApproval(platform: Platform, id: string): Promise<App
   if (row.state === 'pending') return row.state;
   await platform.db.transaction(async (tx) => {
     const rule = await lockRule(tx, ref.ruleId);
-    if (rule.approved?.id === row.versionId) await activateSchedule(platform, rule.ref, rule.approved.spec);
+    if (rule.approved?.id === row.versionId) {
+      await activateSchedule(
+        platform,
+        rule.ref,
+        rule.approved.spec,
+        await isPausedInTemporal(tx, row.tenantId, ref.rule),
+      );
+    }
     await tx.update(approvals).set({ closedAt: new Date() }).where(eq(approvals.id, id));
   });
   return row.state;

@@ -1,6 +1,6 @@
 // Changes are made under the tenant's lock, so those to one person apply in their order, and two
 // imports can't create the same person.
-import { finished } from 'node:stream/promises';
+import { pipeline } from 'node:stream/promises';
 import { sql } from 'drizzle-orm';
 import { from as copyFrom } from 'pg-copy-streams';
 import { type Db, inTransaction, lock, type Postgres } from '../../infra/clients/postgres.ts';
@@ -105,8 +105,13 @@ async function copyIfNew(pool: Postgres['pool'], tenantId: string, lines: string
   )
     return false;
   const copy = `copy contacts (${COLUMNS}, attributes, tags, id, tenant_id) from stdin (null '')`;
-  const text = `${lines.join(`\t${tenantId}\n`)}\t${tenantId}\n`.replaceAll('\\', '\\\\');
-  return inTransaction(pool, (client) => finished(client.query(copyFrom(copy)).end(text))).then(
+  // In pieces, so that Postgres works on one while the next is made.
+  async function* pieces(): AsyncGenerator<string> {
+    for (let start = 0; start < lines.length; start += 500) {
+      yield `${lines.slice(start, start + 500).join(`\t${tenantId}\n`)}\t${tenantId}\n`.replaceAll('\\', '\\\\');
+    }
+  }
+  return inTransaction(pool, (client) => pipeline(pieces(), client.query(copyFrom(copy)))).then(
     () => true,
     (error) => (error.code === UNIQUE_VIOLATION ? false : Promise.reject(error)),
   );

@@ -18,6 +18,7 @@ import { SEND } from '../chain/chain.ts';
 import { switchNode } from '../chain/switches.ts';
 import { ensurePlans } from '../plans/plans.ts';
 import { occurrences } from '../rules/occurrences.ts';
+import { spansZones, ZONES_APART_MS } from '../rules/timing.ts';
 import { replaySuppressions } from '../suppressions/events.ts';
 import { prepareServers } from './set-up.ts';
 
@@ -117,7 +118,8 @@ async function* occurrencesThatMayHaveGone({
   const now = new Date();
   for (const { tenant, rule, spec } of pending) {
     const [first] = occurrences((spec as Spec<'rules'>).schedule, now);
-    if (first && first.at <= now) yield { tenant, rule, occurrence: first.name };
+    const earlyMs = spansZones(spec as Spec<'rules'>) ? ZONES_APART_MS : 0;
+    if (first && first.at.getTime() - earlyMs <= now.getTime()) yield { tenant, rule, occurrence: first.name };
   }
 
   const query = `TaskQueue = '${taskQueue}' and WorkflowType = 'task' and ${searchAttributes.started} = 'yes'`;

@@ -1,5 +1,5 @@
 // What happens when a plan falls due while an earlier one of its rule still runs.
-import { and, eq, inArray, isNotNull, isNull, ne, sql } from 'drizzle-orm';
+import { and, eq, inArray, isNotNull, isNull, lte, ne, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { batches } from '../../schema/db/ledger.ts';
@@ -13,15 +13,20 @@ import { BY_HAND, ONCE } from '../rules/occurrences.ts';
 import { wakeWorkflows } from '../tasks/control.ts';
 import { lockTasksOfPlan, transition } from '../tasks/transitions.ts';
 
-/** True if the task may start. The first of a plan's tasks to fall due decides for them all. */
-export async function mayStart(platform: Platform, { ruleId, planId, occurrence }: TaskRef): Promise<boolean> {
+/** True if the task may start. The first of a market's tasks to fall due decides for its other channels. */
+export async function mayStart(
+  platform: Platform,
+  { ruleId, planId, occurrence, market = null }: TaskRef,
+): Promise<boolean> {
   // Somebody asked for these by name.
   if (occurrence === ONCE || occurrence.startsWith(BY_HAND)) return true;
   const { allowed, skipped } = await platform.db.transaction(async (tx) => {
-    const own = await lockTasksOfPlan(tx, planId);
+    const own = (await lockTasksOfPlan(tx, planId)).filter((task) => task.market === market);
     const { overlap = 'skip' } = (await getVersion(tx, 'rules', (own[0] as TaskRow).versionId)).spec;
     const running =
-      overlap !== 'allow' && !own.some(({ startedAt }) => startedAt) && (await runningTask(tx, ruleId, planId));
+      overlap !== 'allow' &&
+      !own.some(({ startedAt }) => startedAt) &&
+      (await runningTask(tx, ruleId, own[0] as TaskRow));
     const stopped = running && overlap === 'skip' ? own.filter(({ state }) => !hasEnded(state)) : [];
     const cause = `it was skipped, since the task ${running} of an earlier plan is still running`;
     for (const [at, task] of stopped.entries()) await transition(tx, task, 'stopped', { cause, tellAuthor: at === 0 });
@@ -31,7 +36,7 @@ export async function mayStart(platform: Platform, { ruleId, planId, occurrence 
   return allowed;
 }
 
-async function runningTask(tx: Db, ruleId: string, planId: string): Promise<string | undefined> {
+async function runningTask(tx: Db, ruleId: string, next: TaskRow): Promise<string | undefined> {
   const started = await tx
     .select({ task: tasks })
     .from(tasks)
@@ -39,14 +44,22 @@ async function runningTask(tx: Db, ruleId: string, planId: string): Promise<stri
     .where(
       and(
         eq(plans.ruleId, ruleId),
-        ne(plans.id, planId),
+        ne(plans.id, next.planId),
+        sql`${tasks.market} is not distinct from ${next.market}`,
         isNull(tasks.closedAt),
         isNotNull(tasks.startedAt),
         inArray(tasks.state, ['sending', 'paused']),
       ),
     );
-  for (const { task } of started) if (await hasWork(tx, task)) return task.id;
+  for (const { task } of started)
+    if (await (task.localTime ? isBehind(tx, task, next) : hasWork(tx, task))) return task.id;
   return undefined;
+}
+
+/** By local time, one plan's last zones always meet the next one's first. It counts once it lags by the time between them. */
+async function isBehind(tx: Db, task: TaskRow, next: TaskRow): Promise<boolean> {
+  const since = new Date(Date.now() - Math.abs(next.sendAt.getTime() - task.sendAt.getTime()));
+  return (await tx.$count(batches, and(eq(batches.taskId, task.id), lte(batches.dueAt, since)))) > 0;
 }
 
 /** Rows that have never been tried, and wait for a time, wait for their local time or for quiet hours. */

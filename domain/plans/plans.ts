@@ -12,6 +12,7 @@ import { BY_HAND, type Occurrence, ONCE, occurrences } from '../rules/occurrence
 import { type ApprovedRule, lockRule } from '../rules/rules.ts';
 import { deleteSchedule } from '../rules/schedules.ts';
 import { spansZones, validity, ZONES_APART_MS } from '../rules/timing.ts';
+import { lockPauses } from '../tasks/brakes.ts';
 import { wakeWorkflows } from '../tasks/control.ts';
 import { lockTasksOfPlan, transition } from '../tasks/transitions.ts';
 import { createPlan } from './creation.ts';
@@ -94,6 +95,7 @@ export async function replacePlans(
   { byHandToo }: { byHandToo: boolean },
 ): Promise<void> {
   const { db, member } = call;
+  await lockPauses(db, member.tenantId, true);
   const waiting = db
     .select({ id: tasks.planId })
     .from(tasks)

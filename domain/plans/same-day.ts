@@ -7,30 +7,34 @@ import { BY_HAND, occurrences } from '../rules/occurrences.ts';
 import { startOfDay } from '../rules/timing.ts';
 
 /**
- * The last coming occurrence of this version that today's plans have stood in for, if there is one.
- * Each plan that has gone takes the place of one, from the day's first on.
+ * The last coming occurrence of this version that plans which have gone stand in for, if there is one.
+ * Each takes the place of one, from its day's first on. In the east, tomorrow's may have gone already.
  */
 export async function coveredUntil(db: Db, { definitionId, spec }: Version<'rules'>): Promise<Date | undefined> {
   if (spec.schedule === 'now' || 'at' in spec.schedule) return undefined;
   const now = new Date();
-  const today = startOfDay(now, spec);
   const started = db
     .select()
     .from(tasks)
     .where(and(eq(tasks.planId, plans.id), isNotNull(tasks.startedAt)));
-  let gone = await db.$count(
-    plans,
-    and(
-      eq(plans.ruleId, definitionId),
-      gte(plans.sendAt, today.toJSDate()),
-      notLike(plans.occurrence, `${BY_HAND}%`),
-      exists(started),
-    ),
-  );
+  const found = await db
+    .select({ sendAt: plans.sendAt })
+    .from(plans)
+    .where(
+      and(
+        eq(plans.ruleId, definitionId),
+        gte(plans.sendAt, startOfDay(now, spec).toJSDate()),
+        notLike(plans.occurrence, `${BY_HAND}%`),
+        exists(started),
+      ),
+    )
+    .orderBy(plans.sendAt);
+  const day = startOfDay(found.at(-1)?.sendAt ?? now, spec);
+  let gone = found.filter(({ sendAt }) => sendAt >= day.toJSDate()).length;
 
   let last: Date | undefined;
-  for (const { at } of occurrences(spec.schedule, new Date(today.toMillis() - 1))) {
-    if (gone-- === 0 || at.getTime() >= today.plus({ days: 1 }).toMillis()) break;
+  for (const { at } of occurrences(spec.schedule, new Date(day.toMillis() - 1))) {
+    if (gone-- === 0 || at.getTime() >= day.plus({ days: 1 }).toMillis()) break;
     last = at;
   }
   return last && last > now ? last : undefined;

@@ -2,6 +2,7 @@
 // So the Schedule is looked at before a task starts, and by the sweep while the rule has one that is due or paused so.
 import { ScheduleNotFoundError } from '@temporalio/client';
 import { and, eq, isNull, lt } from 'drizzle-orm';
+import type { Db } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { tenants } from '../../schema/db/access.ts';
 import { definitions } from '../../schema/db/configuration.ts';
@@ -17,6 +18,13 @@ import { ruleRefFields } from './rules.ts';
 
 export const IN_TEMPORAL = 'an operator in Temporal';
 
+export async function isPausedInTemporal(db: Db, tenantId: string, rule: string): Promise<boolean> {
+  return (
+    (await db.$count(pauses, and(eq(pauses.tenantId, tenantId), eq(pauses.scope, 'schedule'), eq(pauses.name, rule)))) >
+    0
+  );
+}
+
 export async function followSchedule(platform: Platform, ref: RuleRef): Promise<void> {
   const { db, temporal } = platform;
   const described = await temporal
@@ -26,11 +34,7 @@ export async function followSchedule(platform: Platform, ref: RuleRef): Promise<
   if (!described) return;
   const { id: tenantId } = await findTenant(db, ref.tenant);
   const target = { tenantId, scope: 'schedule', name: ref.rule } as const;
-  const known = await db.$count(
-    pauses,
-    and(eq(pauses.tenantId, tenantId), eq(pauses.scope, target.scope), eq(pauses.name, ref.rule)),
-  );
-  if (described.state.paused === known > 0) return;
+  if (described.state.paused === (await isPausedInTemporal(db, tenantId, ref.rule))) return;
 
   const control = described.state.paused ? 'pause' : 'resume';
   const changed = await db.transaction(async (tx) => {

@@ -18,8 +18,13 @@ import { scheduleCatchUp, taskQueue } from '../../temporal.config.ts';
 import { parseCron, wallClock } from './occurrences.ts';
 import { validity } from './timing.ts';
 
-/** Creates or updates the Schedule, and fires it once. */
-export async function activateSchedule({ temporal }: Platform, ref: RuleRef, rule: Spec<'rules'>): Promise<void> {
+/** Creates or updates the Schedule, and fires it once. One that is made again after a restore is `paused` if it was. */
+export async function activateSchedule(
+  { temporal }: Platform,
+  ref: RuleRef,
+  rule: Spec<'rules'>,
+  paused: boolean,
+): Promise<void> {
   const start = startOptions('rule', ref);
   const { until } = validity(rule);
   const spec = {
@@ -34,7 +39,7 @@ export async function activateSchedule({ temporal }: Platform, ref: RuleRef, rul
       action: { type: 'startWorkflow', workflowType: 'rule', taskQueue, ...start },
       policies: { overlap: ScheduleOverlapPolicy.BUFFER_ONE, catchupWindow: scheduleCatchUp },
       typedSearchAttributes: start.typedSearchAttributes,
-      state: { triggerImmediately: true },
+      state: { triggerImmediately: true, paused },
     });
   } catch (error) {
     if (!(error instanceof ScheduleAlreadyRunning)) throw error;

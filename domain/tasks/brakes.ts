@@ -9,6 +9,7 @@ import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { type Control, endStates, hasEnded } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
+import { getVersion } from '../configuration/definitions.ts';
 import { BY_HAND, ONCE } from '../rules/occurrences.ts';
 import { lockTask, transition } from './transitions.ts';
 
@@ -22,8 +23,8 @@ export interface Target {
 
 const campaign = sql<string | null>`${versions.spec} ->> 'campaign'`;
 
-/** Plans are made under the same lock, shared, so none slips between a pause and the tasks that it finds. */
-async function lockPauses(tx: Db, tenantId: string, shared = false): Promise<void> {
+/** Plans are made and replaced under the same lock, shared, so none slips between a pause and the tasks that it finds. */
+export async function lockPauses(tx: Db, tenantId: string, shared = false): Promise<void> {
   await tx.execute(
     sql`select ${sql.raw(`pg_advisory_xact_lock${shared ? '_shared' : ''}`)}(hashtextextended(${`pauses:${tenantId}`}, 0))`,
   );
@@ -46,17 +47,25 @@ export async function standingPause(
   )[0]?.scope;
 }
 
+const hasBegun = sql<boolean>`exists (select from tasks other where other.plan_id = ${plans.id} and other.send_at <= now())`;
+
 function tasksOf(db: Db, { tenantId, scope, name }: Target, also?: SQL) {
   const within =
     scope === 'plan' ? eq(plans.id, name) : scope === 'campaign' ? eq(campaign, name) : eq(definitions.name, name);
   return db
-    .select({ id: tasks.id, occurrence: plans.occurrence, name: definitions.name, campaign })
+    .select({ id: tasks.id, occurrence: plans.occurrence, hasBegun, name: definitions.name, campaign })
     .from(tasks)
     .innerJoin(plans, eq(plans.id, tasks.planId))
     .innerJoin(definitions, eq(definitions.id, plans.ruleId))
     .innerJoin(versions, eq(versions.id, tasks.versionId))
     .where(and(eq(tasks.tenantId, tenantId), within, also))
     .orderBy(tasks.id);
+}
+
+/** Before the task is locked. One task can't be made to send while its rule or campaign is paused. */
+export async function refuseIfPaused(tx: Db, { tenantId, versionId }: TaskRow): Promise<void> {
+  const scope = await standingPause(tx, tenantId, (await getVersion(tx, 'rules', versionId)).spec);
+  if (scope) throw new Refusal('conflict', `Its ${scope} is paused. Resume that first.`);
 }
 
 /** A misspelt name must not look like a pause that worked. */
@@ -90,6 +99,7 @@ export async function brake(tx: Db, target: Target, control: Control, actor: str
   for (const found of await tasksOf(tx, target, and(isNull(tasks.closedAt), notInArray(tasks.state, [...endStates])))) {
     const task = await lockTask(tx, found.id);
     const recurs = found.occurrence !== ONCE && !found.occurrence.startsWith(BY_HAND);
+    if (scope === 'plan' && control === 'resume') await refuseIfPaused(tx, task);
     if (!hasEnded(task.state)) open.push({ ...found, task, recurs });
   }
 
@@ -98,7 +108,7 @@ export async function brake(tx: Db, target: Target, control: Control, actor: str
   const pausedBy = scope === 'plan' ? null : scope;
   const changed: string[] = [];
   for (const { task, recurs, ...rule } of open) {
-    if (control === 'stop' && (scope === 'plan' || !recurs || task.sendAt <= now))
+    if (control === 'stop' && (scope === 'plan' || !recurs || rule.hasBegun))
       await transition(tx, task, 'stopped', cause);
     else if (control !== 'resume' && task.state !== 'paused') await transition(tx, task, 'paused', cause, { pausedBy });
     else if (control === 'pause' && scope === 'plan' && task.pausedBy)
@@ -114,7 +124,11 @@ export async function brake(tx: Db, target: Target, control: Control, actor: str
         !task.startedAt &&
         open.some(
           (later) =>
-            later.recurs && later.name === rule.name && task.sendAt < later.task.sendAt && later.task.sendAt <= now,
+            later.recurs &&
+            later.name === rule.name &&
+            later.task.market === task.market &&
+            task.sendAt < later.task.sendAt &&
+            later.task.sendAt <= now,
         );
       if (other) await tx.update(tasks).set({ pausedBy: other }).where(eq(tasks.id, task.id));
       else if (overtaken)

@@ -95,7 +95,7 @@ async function judge(client, task, vendor) {
   })) {
     const [id, address, outcome, reason] = line.split(',');
     if (id === 'id') continue;
-    if (outcome === 'unknown') unknowns.push({ reason, at: Date.parse(line.slice(-24)) });
+    if (outcome === 'unknown') unknowns.push({ reason, at: Date.parse(/\d{4}-\d\d-\d\dT[\d:.]+Z/.exec(line)[0]) });
     const row = Number(task.channel === 'sms' ? address.slice(-7) : /\d+/.exec(address)[0]);
     const times = vendor.log[row];
     if (listed[row]++ === 0) tally.rows++;

@@ -43,6 +43,7 @@ describe.concurrent('pausing many tasks', () => {
     ]);
     expect(await Promise.all(['running', 'apart'].map(states))).toEqual([['paused'], ['scheduled', 'scheduled']]);
 
+    await expect(tenant.api('tasks.resume', { id: running })).rejects.toThrow('Its campaign is paused');
     await tenant.api('campaigns.resume', { name: campaign });
     expect(await Promise.all(['running', 'own', 'twice'].map(states))).toEqual([
       ['sending'],
@@ -79,6 +80,32 @@ describe.concurrent('pausing many tasks', () => {
     expect((await tenant.closed(later.id)).state).toBe('completed');
     expect((await states('sale')).sort()).toEqual(['completed', 'stopped', 'stopped', 'stopped']);
     expect(gateway.received.map(({ text }) => text)).toEqual(['New']);
+  });
+
+  test("a plan's markets are resumed and stopped together, though their times differ", async () => {
+    const { tenant, options } = await setUp();
+    const also = { markets: [{ name: 'DE' }, { name: 'UK' }] };
+    await tenant.launch(options('sale', { schedule: YEARLY, markets: ['DE', 'UK'], also, csv: 'phone,name,market' }));
+    const [first] = await until('both plans exist', () =>
+      tenant.api('plans.list', {}).then((found) => found.length === 2 && found),
+    );
+    const due = (market, ago) =>
+      fanfare.query(
+        'update tasks set send_at = now() - $3::interval where plan_id = $1 and market = $2',
+        first.id,
+        market,
+        ago,
+      );
+    const ofFirst = (changed) => changed.filter(({ plan }) => plan === first.id).map(({ state }) => state);
+    await tenant.api('rules.pause', { name: 'sale' });
+    await Promise.all([due('DE', '2 hours'), due('UK', '1 hour')]);
+    expect(ofFirst(await tenant.api('rules.resume', { name: 'sale' }))).toEqual(['scheduled', 'scheduled']);
+
+    const [, second] = await tenant.api('plans.list', {});
+    await tenant.api('plans.pause', { id: second.id });
+    await fanfare.query("update tasks set send_at = now() where plan_id = $1 and market = 'DE'", second.id);
+    const stopped = await tenant.api('rules.stop', { name: 'sale' });
+    expect(stopped.filter(({ plan }) => plan === second.id).map(({ state }) => state)).toEqual(['stopped', 'stopped']);
   });
 
   test('a plan is paused, resumed and stopped by its id', async () => {

@@ -173,6 +173,20 @@ describe.concurrent('plans', () => {
     ]);
   });
 
+  test("an edited time doesn't repeat tomorrow's plan, where that has begun in the east", async () => {
+    const { tenant, options } = await setUp();
+    // It is still evening there, and past midnight three zones or more to the east.
+    const zone = zoneAt(22);
+    const at = (minute) => ({ ...options, schedule: { cron: `${minute} 0 * * *`, timeZone: zone, localTime: true } });
+    const begun = await tenant.task(await tenant.launch(at(0)), ({ state }) => state === 'sending');
+    await tenant.launch(at(30));
+    const tomorrow = DateTime.now().setZone(zone).plus({ days: 1 }).toISODate();
+    expect(
+      (await tenant.api('plans.list', {})).filter(({ occurrence }) => occurrence.startsWith(tomorrow)),
+    ).toMatchObject([{ id: begun.plan }]);
+    await tenant.api('rules.stop', { name: 'sale' });
+  });
+
   test('plans exist only within the validity, and one that is skipped stays so through an edit', async () => {
     const { tenant, options, coming } = await setUp();
     const rule = {
