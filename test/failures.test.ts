@@ -206,7 +206,7 @@ test('a held node makes messages wait, and the stall is reported with its cause'
   const { tenant, gateway, options } = await setUp(3);
   await hold(tenant, 'opt-outs');
   const id = await tenant.launch(options);
-  const { warnings, workflowId } = await tenant.task(id, (task) => task.warnings.length > 0);
+  const { warnings, workflowId } = await tenant.task(id, (task) => task.warnings[0]?.startsWith('no progress'));
   expect(warnings[0]).toMatch(/^no progress since .*holds the node opt-outs/);
   const stalled = `WorkflowId='${workflowId}' and FanfareState='stalled'`;
   await until(

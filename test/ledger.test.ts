@@ -57,6 +57,18 @@ test('a batch has one holder at a time, and an earlier holder is fenced off', as
   await Promise.all([leases[0].release(), second.release()]);
 });
 
+test('after a crash of Postgres, however long its log took to replay, a holder gets a whole lease to write', async () => {
+  const batch = await newBatch(1);
+  const holder = await batch.take();
+  const [{ since }] = await query('delete from uptime returning since');
+  await batch.expire();
+  expect(await batch.take()).toBeUndefined();
+  await query('insert into uptime values (now())');
+  expect(await batch.take()).toBeUndefined();
+  await holder.release();
+  await query('update uptime set since = $1', since);
+});
+
 const hold = (scope, name) => (action) =>
   fanfare.platform.db.transaction((tx) => setHold(tx, { scope, name: name?.() }, action === 'pause'));
 

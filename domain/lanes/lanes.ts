@@ -32,6 +32,7 @@ export interface Rank {
 export async function announcePipeline({ pool, settings }: Platform, id: string): Promise<Rank> {
   const { rows } = await pool.query<{ id: string }>(
     `with seen as (insert into pipelines values ($1, now()) on conflict (id) do update set seen_at = now()),
+       up as (insert into uptime values (now()) on conflict do nothing),
        gone as (delete from pipelines where id <> $1 and seen_at < now() - $2::interval)
      select id from pipelines where seen_at >= now() - $2::interval union select $1 order by id`,
     [id, interval(settings.FANFARE_LEASE)],

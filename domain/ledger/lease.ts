@@ -57,7 +57,8 @@ const TAKE = `
   set fence = fence + 1, lease_until = clock_timestamp() + $4::interval, fed_until = clock_timestamp()
   from tasks t join providers p on p.id = t.provider_id join tenants on tenants.id = t.tenant_id
   where b.id = $1 and b.task_id = $2 and b.key || '@' || b.start = $3 and t.id = b.task_id and b.due_at is not null
-    and (b.lease_until is null or greatest(b.lease_until, pg_postmaster_start_time() + $4::interval) < clock_timestamp())
+    and (b.lease_until is null or clock_timestamp() > greatest(b.lease_until,
+      greatest(pg_postmaster_start_time(), coalesce((select since from uptime), now())) + $4::interval))
   returning b.states, b.waits, b.fence, b.writes, b.due_at,
     t.state as "taskState", t.changed_at as "taskChangedAt", t.in_doubt as "inDoubt", p.version as "providerVersion",
     t.version_id as "versionId", tenants.policy_version as "policyVersion", hold_on(t.tenant_id, p.id) is not null as held,

@@ -32,6 +32,10 @@ export const pipelines = pgTable('pipelines', {
   seenAt: time().notNull(),
 });
 
+export const uptime = pgTable('uptime', {
+  since: time().notNull(),
+});
+
 export const messageDetails = pgTable('message_details', {
   at: time().notNull(),
   batchId: bigint({ mode: 'number' }).notNull(),

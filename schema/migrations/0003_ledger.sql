@@ -40,6 +40,14 @@ create table pipelines (
   seen_at timestamptz not null
 );
 
+-- Since when Postgres has taken writes. A crash or a failover empties it, and the first pipeline that is back fills it.
+-- The postmaster's own start time won't do: it lies before the replay of the log.
+create unlogged table uptime (
+  since timestamptz not null
+);
+create unique index on uptime ((true));
+insert into uptime values (now());
+
 -- The nodes that the platform operator has bypassed or held.
 create table node_switches (
   node text primary key,
