@@ -1,6 +1,8 @@
 import { Context } from '@temporalio/activity';
 import { audit } from '../domain/access/audit.ts';
-import { enactApproval } from '../domain/approvals/approvals.ts';
+import { announceApproval } from '../domain/approvals/announcing.ts';
+import { reviewPlan } from '../domain/approvals/plans.ts';
+import { advanceApproval } from '../domain/approvals/progress.ts';
 import { advanceAudience, assembleAudience } from '../domain/audiences/delivery.ts';
 import { partitionAudience } from '../domain/audiences/partition.ts';
 import { loadShard } from '../domain/audiences/shards.ts';
@@ -25,7 +27,7 @@ function beat(): void {
 }
 
 /** For work that can wait on one query or one download for longer than a heartbeat may take. */
-function beating(work: Promise<void>): Promise<void> {
+function beating<Result>(work: Promise<Result>): Promise<Result> {
   const context = Context.current();
   const timer = setInterval(() => context.heartbeat(), (context.info.heartbeatTimeoutMs ?? 0) / 4);
   return work.finally(() => clearInterval(timer));
@@ -40,7 +42,9 @@ export function createActivities(platform: Platform) {
   };
 
   return {
-    enactApproval: (approvalId: string) => enactApproval(platform, approvalId),
+    advanceApproval: (approvalId: string) => advanceApproval(platform, approvalId),
+    announceApproval: (approvalId: string) => beating(announceApproval(platform, approvalId)),
+    reviewPlan: (planId: string) => beating(reviewPlan(platform, planId)),
     ensurePlans: (ruleId: string) => ensurePlans(platform, ruleId),
     preparePlan: (planId: string) => preparePlan(platform, planId),
     advanceAudience: (planId: string) => advanceAudience(platform, planId),

@@ -2,6 +2,7 @@ import { listAudit } from '../domain/access/audit.ts';
 import { addMember, changeMember, listMembers, removeMember, resetMember } from '../domain/access/members.ts';
 import { setPassword, showSelf, signIn, signOut } from '../domain/access/sessions.ts';
 import { createToken, listTokens, requireFullToken, revokeToken } from '../domain/access/tokens.ts';
+import { followMembers } from '../domain/approvals/decisions.ts';
 import { listNotices } from '../domain/notices/notices.ts';
 import { inviteAdmin } from '../domain/tenants/tenants.ts';
 import type { Platform } from '../infra/platform.ts';
@@ -26,13 +27,17 @@ export const signInHandlers: {
 export const accessHandlers: Handlers<keyof (typeof memberOperations & typeof sessionOperations) | 'tenants.invite'> = {
   'tenants.invite': inviteAdmin,
   'members.list': ({ db, member }) => listMembers(db, member.tenantId),
-  'members.add'({ db, member }, given) {
-    requireFullToken(member, 'add members');
-    return addMember(db, { ...given, tenantId: member.tenantId });
+  async 'members.add'(call, given) {
+    requireFullToken(call.member, 'add members');
+    await followMembers(call);
+    return addMember(call.db, { ...given, tenantId: call.member.tenantId });
   },
-  'members.change': changeMember,
+  'members.change': (call, input) => followMembers(call).then(() => changeMember(call, input)),
   'members.reset': (call, { name }) => resetMember(call, name),
-  'members.remove': (call, { name }) => removeMember(call, name),
+  async 'members.remove'(call, input) {
+    await followMembers(call, input);
+    return removeMember(call, input.name);
+  },
   'tokens.list': listTokens,
   'tokens.create': createToken,
   'tokens.revoke': (call, { id }) => revokeToken(call, id),

@@ -1,6 +1,8 @@
 import type { Call } from '../domain/access/call.ts';
 import { signingSecret } from '../domain/access/signed-requests.ts';
-import { decide, listApprovals, showApproval } from '../domain/approvals/approvals.ts';
+import { approve, confirm, reassign, reject, withdraw } from '../domain/approvals/decisions.ts';
+import { ownApproval } from '../domain/approvals/records.ts';
+import { listApprovals, reviewOf } from '../domain/approvals/reviews.ts';
 import { readCsv } from '../domain/audiences/csv.ts';
 import { storeTable } from '../domain/audiences/files.ts';
 import { previewAudience } from '../domain/audiences/preview.ts';
@@ -8,6 +10,8 @@ import { listNodes, switchNode } from '../domain/chain/switches.ts';
 import { listDeadLetters } from '../domain/messages/dead-letters.ts';
 import { exportMessages } from '../domain/messages/export.ts';
 import { findMessages } from '../domain/messages/find.ts';
+import { showBudgets } from '../domain/money/budgets.ts';
+import { listSpend, listSpendByTenant } from '../domain/money/reports.ts';
 import { simulateRule } from '../domain/rehearsals/simulation.ts';
 import { storeImage } from '../domain/templates/images.ts';
 import type { CheckedInput, OperationId, Output } from '../schema/operations/index.ts';
@@ -42,12 +46,19 @@ export const handlers: Handlers = {
   'rules.simulate': simulateRule,
 
   'approvals.list': listApprovals,
-  'approvals.get': (call, { id }) => showApproval(call, id),
-  'approvals.approve': (call, { id, againToday }) => decide(call, id, 'approved', { againToday }),
-  'approvals.reject': (call, { id, reason }) => decide(call, id, 'rejected', { reason }),
+  'approvals.get': async (call, { id }) => reviewOf(call, await ownApproval(call, id)),
+  'approvals.approve': approve,
+  'approvals.reject': reject,
+  'approvals.confirm': (call, { id }) => confirm(call, id),
+  'approvals.withdraw': withdraw,
+  'approvals.reassign': reassign,
 
   'messages.find': findMessages,
   'messages.export': (call, { task }) => exportMessages(call, task),
+
+  'spend.list': listSpend,
+  'spend.byTenant': listSpendByTenant,
+  'spend.budgets': ({ reports, member }) => showBudgets(reports, member.tenantId),
 
   'secret.get': async (call) => ({ secret: signingSecret(call, call.member.tenantId) }),
   'deadLetters.list': listDeadLetters,

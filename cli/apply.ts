@@ -32,11 +32,13 @@ export function addExport(program: Command): void {
 }
 
 export function describeApplied({ changes, approvals }: Applied, dryRun = false): string {
-  if (changes.length === 0) return 'Nothing to change.';
-  const notes = approvals.flatMap(({ id, rule, warnings }) => [
-    ...warnings.map((warning) => `Warning about ${rule}: ${warning}.`),
-    `The rule ${rule} waits for approval: fanfare approvals approve ${id}`,
+  if (changes.length + approvals.length === 0) return 'Nothing to change.';
+  const notes = approvals.flatMap(({ id, kind, name, warnings }) => [
+    ...warnings.map((warning) => `Warning about ${name}: ${warning}.`),
+    `The ${kind} ${name} waits for approval: fanfare approvals approve ${id}`,
   ]);
   if (dryRun) notes.push('This was a dry run, so nothing has changed.');
-  return [table(changes, ['action', 'kind', 'name', 'version']), notes.join('\n')].filter(Boolean).join('\n\n');
+  return [changes.length > 0 && table(changes, ['action', 'kind', 'name', 'version']), notes.join('\n')]
+    .filter(Boolean)
+    .join('\n\n');
 }

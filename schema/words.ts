@@ -31,6 +31,24 @@ export type Outcome = (typeof outcomes)[number];
 export const approvalStates = ['pending', 'approved', 'rejected', 'withdrawn', 'expired'] as const;
 export type ApprovalState = (typeof approvalStates)[number];
 
+export const approvalKinds = ['rule', 'template', 'scene', 'cap', 'plan'] as const;
+export type ApprovalKind = (typeof approvalKinds)[number];
+
+export const approvalActions = [
+  'asked',
+  'notified',
+  'reminded',
+  'not-reached',
+  'reassigned',
+  'approved',
+  'confirmed',
+  'took-effect',
+  'rejected',
+  'withdrawn',
+  'expired',
+] as const;
+export type ApprovalAction = (typeof approvalActions)[number];
+
 export const suppressionReasons = ['opted-out', 'hard-bounce', 'blocked'] as const;
 export type SuppressionReason = (typeof suppressionReasons)[number];
 

@@ -260,7 +260,7 @@ test("the author and the approver are warned where the provider's rate can't mee
 test('an approval that nobody decides on expires, and applying again asks anew', async () => {
   const { tenant, options } = await setUp(1);
   const [{ id }] = (await tenant.apply(options)).approvals;
-  await query("update approvals set created_at = now() - interval '15 days' where id = $1", id);
+  await query("update approvals set expires_at = now(), look_at = now() - interval '1s' where id = $1", id);
   await until('it has expired', async () => (await tenant.api('approvals.get', { id })).state === 'expired');
   await expect(tenant.api('approvals.approve', { id })).rejects.toThrow('expired');
   expect((await tenant.apply(options)).approvals).toMatchObject([{ version: 2 }]);

@@ -4,6 +4,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { setHold } from '../domain/chain/holds.ts';
 import { Lease } from '../domain/ledger/lease.ts';
 import { RowStates } from '../domain/ledger/row-states.ts';
+import { Tab } from '../domain/ledger/tab.ts';
+import { limitsAt } from '../domain/money/budgets.ts';
 import { brake } from '../domain/tasks/brakes.ts';
 import { controlTask } from '../domain/tasks/control.ts';
 import { csvOf, phones, useFanfare } from './support/fanfare.ts';
@@ -52,8 +54,8 @@ test('a batch has one holder at a time, and an earlier holder is fenced off', as
   expect(leases.length).toBe(1);
   await batch.expire();
   const second = await batch.take();
-  expect([await leases[0].claim([row(0)]), leases[0].lost]).toEqual([false, true]);
-  expect(await second.claim([row(0)])).toBe(true);
+  expect([await leases[0].claim([row(0)]), leases[0].lost]).toEqual([0, true]);
+  expect(await second.claim([row(0)])).toBe(1);
   await Promise.all([leases[0].release(), second.release()]);
 });
 
@@ -104,9 +106,9 @@ test('a holder whose messages were rendered before an amendment can claim none a
   const amend = (version) => query('update tasks set version_id = $2 where id = $1', task, version);
   const { versionId } = lease.circumstances;
   await amend((await query('select id from versions where id <> $1 limit 1', versionId))[0].id);
-  expect(await lease.claim([row(0)])).toBe(false);
+  expect(await lease.claim([row(0)])).toBe(0);
   await amend(versionId);
-  expect(await lease.claim([row(0)])).toBe(true);
+  expect(await lease.claim([row(0)])).toBe(1);
   await lease.release();
 });
 
@@ -144,4 +146,57 @@ test('whatever holders do and whenever they are replaced, a row is claimed once 
     expect(recorded.sort()).toEqual(inState('sent').map((index) => index + 2));
   });
   await fc.assert(property, { seed: 2027, numRuns: 100 });
+});
+
+test('whatever two holders do, spend is the cost of the rows that may have left, and never passes the budget', async () => {
+  const SIZE = 5;
+  const priced = (index) => ({ ...row(index), cost: (index + 1) * 1e6 });
+  const step = fc.record({
+    act: fc.constantFrom('claim', 'claim', 'claim', 'sent', 'failed', 'give back', 'doubt', 'replace'),
+    index: fc.nat(SIZE - 1),
+    which: fc.nat(1),
+  });
+  const property = fc.asyncProperty(
+    fc.array(step, { maxLength: 25, size: 'max' }),
+    fc.nat(25),
+    async (steps, daily) => {
+      const campaign = randomUUID();
+      const at = Date.now();
+      const limits = limitsAt([{ name: 'b', campaign, daily, timeZone: 'UTC' }], at);
+      const spent = async () =>
+        Number((await query('select sum(amount) from spend where campaign = $1', campaign))[0].sum);
+      async function take(batch) {
+        const lease = await batch.take();
+        lease.tab = new Tab(lease.rows, { name: 'sale', campaign }, limits, at);
+        for (let index = 0; index < SIZE; index++) lease.rows.doubtIfClaimed(index);
+        return lease;
+      }
+      // Each has a last row that stays open, so that it can be taken again.
+      const batches = [await newBatch(SIZE + 1), await newBatch(SIZE + 1)];
+      const leases = [await take(batches[0]), await take(batches[1])];
+      const replaced = [];
+      for (const { act, index, which } of steps) {
+        const lease = leases[which];
+        const open = [...Array(SIZE).keys()].filter((one) => one >= index && lease.rows.state(one) === 'open');
+        if (act === 'claim') await lease.claim(open.map(priced));
+        else if (act === 'replace') {
+          await batches[which].expire();
+          leases[which] = await take(batches[which]);
+          replaced.push(lease);
+        } else if (lease.rows.state(index) === 'claimed') {
+          if (act === 'doubt') lease.rows.doubt(index);
+          if (act === 'sent' || act === 'failed') lease.settle(priced(index), { outcome: act });
+          else lease.rows.reopen(index);
+        }
+        expect(await spent()).toBeLessThanOrEqual(daily * 1e6);
+      }
+      for (const lease of [...leases, ...replaced]) await lease.release();
+
+      let owed = 0;
+      for (const stored of await Promise.all(batches.map((batch) => batch.stored())))
+        for (let index = 0; index < SIZE; index++) owed += stored.mayHaveLeft(index) ? priced(index).cost : 0;
+      expect(await spent()).toBe(owed);
+    },
+  );
+  await fc.assert(property, { seed: 2027, numRuns: 60 });
 });

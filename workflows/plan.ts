@@ -1,8 +1,9 @@
-import { executeChild, ParentClosePolicy } from '@temporalio/workflow';
+import { executeChild, ParentClosePolicy, startChild } from '@temporalio/workflow';
 import { startOptions } from '../schema/temporal/ids.ts';
 import { type PlanRef, wakeUps } from '../schema/temporal/workflows.ts';
 import { shardingQueue } from '../temporal.config.ts';
 import { brief, long } from './activities.ts';
+import { approval } from './approval.ts';
 import { audience } from './audience.ts';
 import { unlessRunning } from './children.ts';
 import { task } from './task.ts';
@@ -20,6 +21,13 @@ export async function plan(ref: PlanRef): Promise<void> {
   if (tasks.length === 0) return;
 
   await executeChild(audience, startOptions('audience', ref));
+  // Sharding goes on meanwhile. It is the tasks that wait for the decision.
+  const asked = await long(heartbeatMs).reviewPlan(ref.planId);
+  if (asked)
+    await startChild(approval, {
+      ...startOptions('approval', asked),
+      parentClosePolicy: ParentClosePolicy.ABANDON,
+    }).catch(unlessRunning);
   await Promise.all(
     tasks.map(async (own) => {
       await long(heartbeatMs, shardingQueue).shardAudience(own.taskId);

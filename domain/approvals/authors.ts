@@ -1,27 +1,22 @@
 import { sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
+import type { Pins } from '../../schema/db/configuration.ts';
 
 /**
- * Whose unapproved work a version of a rule holds. One member's edit to its audience makes a
- * version that also carries another's edit to its template, or to the rule itself.
+ * Whose unapproved work these versions hold. One member's edit to an audience makes a version of
+ * the rule that also carries another's edit to its template, or to the rule itself.
  */
-export async function authorsOf(db: Db, versionId: string): Promise<Set<string>> {
+export async function authorsOf(db: Db, covers: Pins['versions']): Promise<string[]> {
   const { rows } = await db.execute<{ author_id: string }>(sql`
-    with this as (select * from versions where id = ${versionId}),
-      approved as (
-        select v.* from versions v join approvals a on a.version_id = v.id, this
-        where a.tenant_id = this.tenant_id and a.state = 'approved'
-      )
-    select author_id from this
-    union (
-      select v.author_id from versions v, this
-      where v.definition_id = this.definition_id and v.spec = this.spec
-        and not exists (select from approved where approved.definition_id = this.definition_id and approved.spec = this.spec)
-      order by v.version limit 1
+    with covered as (
+      select key, v.* from jsonb_each_text(${JSON.stringify(covers)}) join versions v on v.id = value::uuid
+      where key not like 'senders/%'
+    ), alike as (
+      select c.key, v.id, v.version, v.author_id from covered c
+      join versions v on v.definition_id = c.definition_id and (v.id = c.id or (c.key like 'rules/%' and v.spec = c.spec))
     )
-    union
-    select v.author_id from this, jsonb_each_text(this.pins -> 'versions') pin, versions v
-    where v.id = pin.value::uuid and pin.key not like 'senders/%'
-      and not exists (select from approved where strpos(approved.pins::text, v.id::text) > 0)`);
-  return new Set(rows.map((row) => row.author_id));
+    select (array_agg(author_id order by version))[1] as author_id from alike
+    group by key
+    having not bool_or(exists (select from approvals where state = 'approved' and covers @> jsonb_build_object(alike.key, alike.id)))`);
+  return rows.map((row) => row.author_id);
 }

@@ -39,10 +39,6 @@ export async function previewAudience(
   return { ...(await survey(selection, audience)), warnings: await audienceWarnings(selection, audience) };
 }
 
-export async function countAudience(selection: Selection, audience: Audience): Promise<number> {
-  return (await quickCount(selection, audience)) ?? (await survey(selection, audience)).count;
-}
-
 async function survey(
   selection: Selection,
   audience: Audience,

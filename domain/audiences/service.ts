@@ -102,7 +102,7 @@ export async function fetchAnswer(
 }
 
 /** Asking the service would be an effect, so a preview or a simulation takes the rows that it last gave. */
-export async function withLastAnswer(selection: Selection, audience: Audience): Promise<Selection> {
+export async function withLastAnswer(selection: Selection, audience: Audience, before?: Date): Promise<Selection> {
   if (!audience.service) return selection;
   const [last] = await selection.platform.db
     .select({ id: files.id })
@@ -114,6 +114,7 @@ export async function withLastAnswer(selection: Selection, audience: Audience): 
         eq(plans.tenantId, selection.tenantId),
         sql`${versions.spec} ->> 'audience' = ${audience.name}`,
         sql`${plans.answer} is not null`,
+        before && sql`${files.createdAt} < ${before}`,
       ),
     )
     .orderBy(desc(plans.sendAt))

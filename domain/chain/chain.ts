@@ -9,6 +9,7 @@ import { grants } from './nodes/grants.ts';
 import { hook } from './nodes/hook.ts';
 import { localTime } from './nodes/local-time.ts';
 import { optOuts } from './nodes/opt-outs.ts';
+import { price } from './nodes/price.ts';
 import { quietHours } from './nodes/quiet-hours.ts';
 import { render } from './nodes/render.ts';
 import { variant } from './nodes/variant.ts';
@@ -28,6 +29,7 @@ export const nodes: ChainNode[] = [
   frequencyCap,
   render,
   compliance,
+  price,
 ];
 
 /** The rate limit, the claim and the send. The dispatcher paces them together, so they are held as one. */

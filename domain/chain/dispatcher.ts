@@ -144,12 +144,13 @@ export class Dispatcher {
     const claimedAt = performance.now();
     void load.lease.claim(messages).then((granted) => {
       this.#claiming = false;
-      for (let at = 0; granted && at < count; at += this.#requestSize) {
-        this.#claimed.push({ load, messages: messages.slice(at, at + this.#requestSize), claimedAt });
+      for (let at = 0; at < granted; at += this.#requestSize) {
+        const request = messages.slice(at, Math.min(granted, at + this.#requestSize));
+        this.#claimed.push({ load, messages: request, claimedAt });
       }
-      if (!granted) {
-        this.#exposure.claimed -= count;
-        load.out -= count;
+      if (granted < count) {
+        this.#exposure.claimed -= count - granted;
+        load.out -= count - granted;
         this.#close(load);
       }
       this.#send();

@@ -1,4 +1,5 @@
 import type { Platform } from '../../infra/platform.ts';
+import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import type { RowFacts, ShardRow } from '../../schema/kafka/records.ts';
 import type { LedgerRow } from '../ledger/lease.ts';
 import { messageId } from '../messages/ids.ts';
@@ -24,6 +25,8 @@ export interface Message extends LedgerRow {
   content: Content | undefined;
   unsubscribeUrl: string | undefined;
   viewUrl: string | undefined;
+  /** Set by the price node, in millionths. */
+  cost: number | undefined;
 }
 
 /** One pass of one batch through the chain. */
@@ -31,6 +34,8 @@ export interface Pass {
   platform: Platform;
   job: Job;
   policy: Policy;
+  /** A preview may have none. */
+  provider: ProviderSpec | undefined;
   batchId: number;
   /** The time that nodes take to be now. */
   startedAt: number;
@@ -73,6 +78,7 @@ export function toMessage(job: Job, [line, address, values, facts]: ShardRow, in
     content: undefined,
     unsubscribeUrl: undefined,
     viewUrl: undefined,
+    cost: undefined,
   };
   if (job.rule.experiment) message.inExperiment = isAmong(job, message, 'experiment', job.rule.experiment.percent);
   return message;

@@ -94,7 +94,17 @@ export class Pipeline {
       if (task.watch.since < taskChangedAt.getTime()) task.watch = new FailureWatch(taskChangedAt.getTime());
       const dispatcher = await this.#dispatcher(providerId, providerVersion);
       const place = placeOf(policy, rows.find(([, address]) => address)?.[3]);
-      const pass = { platform, job, policy, batchId: lease.batchId, startedAt: Date.now(), simulated: false, ...place };
+      const provider = dispatcher?.account.spec;
+      const pass = {
+        platform,
+        job,
+        policy,
+        provider,
+        batchId: lease.batchId,
+        startedAt: Date.now(),
+        simulated: false,
+        ...place,
+      };
       if (dispatcher) await takeTurn({ pass, lease, dispatcher, watch: task.watch }, rows);
     } finally {
       await lease.release();

@@ -3,6 +3,9 @@
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import { hasEnded } from '../../schema/words.ts';
 import type { Lease, Verdict } from '../ledger/lease.ts';
+import { Tab } from '../ledger/tab.ts';
+import { budgetsOf, describeLimit, limitsAt, warnOfBudgets } from '../money/budgets.ts';
+import { pauseItself } from '../tasks/control.ts';
 import type { Content } from '../templates/template.ts';
 import { runChain, undoChain } from './chain.ts';
 import type { Dispatcher } from './dispatcher.ts';
@@ -70,9 +73,11 @@ function unsettledMessages({ pass, lease }: Turn, rows: ShardRow[]): Message[] {
 }
 
 async function send({ pass, lease, dispatcher, watch }: Turn, messages: Message[]): Promise<void> {
-  const { job, startedAt, platform } = pass;
+  const { job, policy, startedAt, platform } = pass;
   const { from = dispatcher.account.spec.from, replyTo } = job.sender ?? {};
   const results = new Results(pass, lease, dispatcher, watch);
+  const tab = new Tab(lease.rows, job.rule, limitsAt(budgetsOf(policy.budgets, job.rule), startedAt), startedAt);
+  if (messages.some(({ cost }) => cost)) lease.tab = tab;
   await dispatcher.dispatch({
     taskId: job.taskId,
     lease,
@@ -89,4 +94,8 @@ async function send({ pass, lease, dispatcher, watch }: Turn, messages: Message[
     onResults: (answered, answers, stale) => results.enter(answered, answers, stale),
   });
   await results.finish();
+  if (!tab.usedUp) return;
+  await warnOfBudgets(platform.db, job.tenantId, tab.usedUp);
+  const remedy = `raise it, or wait until ${tab.usedUp.until.toISOString()}, and then resume the task`;
+  await pauseItself(platform, job.taskId, `${describeLimit(tab.usedUp)} is used up; ${remedy}`);
 }

@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sql, TransactionRollbackError } from 'drizzle-orm';
-import { lock } from '../../infra/clients/postgres.ts';
 import type { VersionedKind } from '../../schema/db/configuration.ts';
 import type { Applied, Change, Configuration, Entry } from '../../schema/operations/configuration.ts';
 import { type Kind, kindNames, kinds, policyKinds, type Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { type Call, requireRole } from '../access/call.ts';
+import { Requests } from '../approvals/changes.ts';
+import { readApprovalPolicies } from '../approvals/policies.ts';
+import { lockConfiguration } from '../approvals/records.ts';
+import { withdrawApprovals } from '../approvals/requests.ts';
 import { announcePolicy, readPolicy } from '../policy/policy.ts';
 import { grantedAccounts, putAccount, revokeAccount } from '../providers/accounts.ts';
 import { readCatalogue } from '../rules/pins.ts';
@@ -45,8 +48,10 @@ function versioned<K extends VersionedKind>(kind: K): Shelf<K> {
     },
     async remove(call, name) {
       const found = (await latest(call)).get(name);
-      if (found)
-        await (kind === 'rules' ? deleteRule(call, found.definitionId) : deleteDefinition(call.db, found.definitionId));
+      if (!found) return;
+      await (kind === 'rules' ? deleteRule(call, found.definitionId) : deleteDefinition(call.db, found.definitionId));
+      const approved = kind === 'templates' ? 'template' : kind === 'scenes' && 'scene';
+      if (approved) await withdrawApprovals(call, found.tenantId, approved, name, `the ${approved} was deleted`);
     },
   };
 }
@@ -126,7 +131,7 @@ export async function apply(call: Call, configuration: Configuration, options: A
 }
 
 async function write(call: Call, configuration: Configuration, { deletes }: ApplyOptions): Promise<Applied> {
-  await lock(call.db, `configuration:${call.member.tenantId}`);
+  await lockConfiguration(call.db, call.member.tenantId);
   // Compiling many templates leaves the transaction idle.
   await call.db.execute(sql`set local idle_in_transaction_session_timeout = '2min'`);
   const made: (Change & { kind: Kind })[] = [];
@@ -155,8 +160,13 @@ async function write(call: Call, configuration: Configuration, { deletes }: Appl
   const { tenantId } = call.member;
   if (made.some(({ kind }) => (policyKinds as Kind[]).includes(kind))) await announcePolicy(call.db, tenantId);
   const [catalogue, policy] = [await readCatalogue(call), await readPolicy(call.db, tenantId)];
-  await checkReferences(call, catalogue.library, policy, new Set(made.map(({ kind, name }) => `${kind}/${name}`)));
-  const revised = await reviseRules(call, configuration.rules ?? [], catalogue, policy);
+  const changed = new Set(made.map(({ kind, name }) => `${kind}/${name}`));
+  const named = new Set(kindNames.flatMap((kind) => configuration[kind]?.map(({ name }) => `${kind}/${name}`) ?? []));
+  await checkReferences(call, catalogue.library, policy, changed);
+  const requests = new Requests(call, await readApprovalPolicies(call.db, tenantId), catalogue.library);
+  await requests.forCaps({ changed, named });
+  await requests.forParts({ changed, named });
+  const revised = await reviseRules(call, configuration.rules ?? [], catalogue, policy, requests);
   await checkEarlierRules(call, configuration.audiences ?? []);
   for (const { kind, name, action } of made) {
     // A rule's latest version was checked above, when it was pinned again.
@@ -167,5 +177,5 @@ async function write(call: Call, configuration: Configuration, { deletes }: Appl
     if (rule) throw new Refusal('conflict', `template ${name}: an approved version of the rule ${rule} still uses it.`);
   }
   const changes = made.map((change) => ({ ...change, kind: kinds[change.kind].singular }));
-  return { changes: [...changes, ...revised.changes], approvals: revised.approvals };
+  return { changes: [...changes, ...revised], approvals: requests.made };
 }

@@ -4,6 +4,7 @@ import { definitions } from '../../schema/db/configuration.ts';
 import type { Kind, Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
+import { checkApprovalPolicy } from '../approvals/policies.ts';
 import { checkCountry } from '../audiences/check.ts';
 import { getFile } from '../audiences/files.ts';
 import { checkAudienceFields } from '../audiences/preview.ts';
@@ -37,6 +38,8 @@ export const entryChecks: { [K in Kind]?: (spec: Spec<K>, call: Call) => unknown
     checkZone(timeZone);
     if (minutesOf(from) === minutesOf(to)) throw new Refusal('invalid', 'from and to are the same time.');
   },
+  approvalPolicies: checkApprovalPolicy,
+  budgets: ({ timeZone }) => checkZone(timeZone),
   blockedWords({ words }) {
     const empty = words.find((word) => !wordsOf(word));
     if (empty) throw new Refusal('invalid', `"${empty}" has no letter, digit or symbol to look for.`);

@@ -25,12 +25,25 @@ const versionFields = {
   pins: versions.pins,
 };
 
-export async function getVersion<K extends VersionedKind>(db: Db, kind: K, id: string): Promise<Version<K>> {
+export function getVersion<K extends VersionedKind>(db: Db, kind: K, id: string): Promise<Version<K>> {
+  return findVersion(db, kind, eq(versions.id, id));
+}
+
+export function versionAt<K extends VersionedKind>(
+  db: Db,
+  kind: K,
+  definitionId: string,
+  version: number,
+): Promise<Version<K>> {
+  return findVersion(db, kind, and(eq(definitions.id, definitionId), eq(versions.version, version)));
+}
+
+async function findVersion<K extends VersionedKind>(db: Db, kind: K, where?: SQL): Promise<Version<K>> {
   const query = db
     .select(versionFields)
     .from(versions)
     .innerJoin(definitions, eq(definitions.id, versions.definitionId))
-    .where(and(eq(versions.id, id), eq(definitions.kind, kind)));
+    .where(and(where, eq(definitions.kind, kind)));
   return (await one(query)) as Version<K>;
 }
 
@@ -43,17 +56,27 @@ export function latestVersions<K extends VersionedKind>(
   return versionsByName(db, tenantId, kind, sql`${definitions.version}`);
 }
 
+/** One whose deletion awaits approval is still in force. */
+export function approvedVersions<K extends VersionedKind>(
+  db: Db,
+  tenantId: string,
+  kind: K,
+): Promise<Map<string, Latest<K>>> {
+  return versionsByName(db, tenantId, kind, sql`${definitions.approvedVersion}`, sql`true`);
+}
+
 async function versionsByName<K extends VersionedKind>(
   db: Db,
   tenantId: string,
   kind: K,
   version: SQL,
+  where = isNull(definitions.deletedAt),
 ): Promise<Map<string, Latest<K>>> {
   const rows = await db
     .select({ ...versionFields, approvedVersion: definitions.approvedVersion })
     .from(definitions)
     .innerJoin(versions, and(eq(versions.definitionId, definitions.id), eq(versions.version, version)))
-    .where(and(eq(definitions.tenantId, tenantId), eq(definitions.kind, kind), isNull(definitions.deletedAt)))
+    .where(and(eq(definitions.tenantId, tenantId), eq(definitions.kind, kind), where))
     .orderBy(definitions.name);
   return new Map(rows.map((row) => [row.spec.name, row as Latest<K>]));
 }
@@ -93,6 +116,9 @@ export async function addVersion<K extends VersionedKind>(
   return { id, tenantId, definitionId, version, spec, pins: (pins ?? null) as Version<K>['pins'] };
 }
 
-export async function deleteDefinition(db: Db, id: string): Promise<void> {
-  await db.update(definitions).set({ deletedAt: new Date(), approvedVersion: null }).where(eq(definitions.id, id));
+export async function deleteDefinition(db: Db, id: string, also: { approvedVersion?: null } = {}): Promise<void> {
+  await db
+    .update(definitions)
+    .set({ deletedAt: new Date(), ...also })
+    .where(eq(definitions.id, id));
 }

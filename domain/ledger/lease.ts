@@ -7,12 +7,12 @@ import type { Platform } from '../../infra/platform.ts';
 import type { BatchHeaders, OutcomeRecord, Settlement } from '../../schema/kafka/records.ts';
 import type { Outcome, TaskState } from '../../schema/words.ts';
 import { RowStates, type Waits } from './row-states.ts';
+import type { Priced, Tab } from './tab.ts';
 
 const RETRY_WRITE_MS = 250;
 const MAX_DETAIL_LENGTH = 300;
 
-export interface LedgerRow {
-  index: number;
+export interface LedgerRow extends Priced {
   line: number;
   address: string;
   variant?: { name?: string } | undefined;
@@ -64,7 +64,7 @@ const TAKE = `
     t.version_id as "versionId", tenants.policy_version as "policyVersion", hold_on(t.tenant_id, p.id) is not null as held,
     (select coalesce(json_object_agg(node, mode), '{}') from node_switches) as switches`;
 
-const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) as result';
+const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) as result';
 
 export class Lease {
   readonly batchId: number;
@@ -72,6 +72,8 @@ export class Lease {
   readonly circumstances: Circumstances;
   /** True once another holder has taken the batch. */
   lost = false;
+  /** Must be set before rows that cost something are claimed. */
+  tab?: Tab;
 
   readonly #platform: Platform;
   readonly #taken: Taken;
@@ -80,7 +82,7 @@ export class Lease {
   readonly #renewal: NodeJS.Timeout;
   #writes: number;
   #settled: Settlement[] = [];
-  /** By variant, the settlement that the next message may join. Variants alternate from row to row. */
+  /** By variant and cost, the settlement that the next message may join. Those alternate from row to row. */
   readonly #latest = new Map<string | undefined, Settlement>();
   #lastWrite: Promise<unknown> = Promise.resolve();
   #flushQueued = false;
@@ -105,18 +107,20 @@ export class Lease {
     this.#renewal = setInterval(() => this.flush(), platform.settings.FANFARE_LEASE / 3);
   }
 
-  /** True once the claim is durable. Only then may these rows leave. */
-  claim(rows: LedgerRow[]): Promise<boolean> {
+  /** Says how many, from the first on, are durably claimed. Only those may leave. */
+  claim(rows: LedgerRow[]): Promise<number> {
     return this.#enqueue(() => this.#write(rows));
   }
 
-  settle({ index, line, address, variant: chosen, inExperiment }: LedgerRow, verdict: Verdict): void {
+  settle(row: LedgerRow, verdict: Verdict): void {
+    const { index, line, address, variant: chosen, inExperiment } = row;
     const outcome = this.rows.settle(index, verdict.outcome);
     const attempts = this.rows.attempts(index);
     const { reason, providerId } = verdict;
     const detail = verdict.detail?.slice(0, MAX_DETAIL_LENGTH);
     const variant = chosen?.name;
-    const group = inExperiment ? `${variant} in the experiment` : variant;
+    const cost = row.cost !== undefined && this.rows.isPaidFor(index) ? row.cost : undefined;
+    const group = inExperiment || cost !== undefined ? `${variant} ${inExperiment} ${cost}` : variant;
     let last = this.#latest.get(group);
     const alike = last?.outcome === outcome && last.reason === reason && last.detail === detail;
     if (!last || !alike || last.attempts !== attempts || !last.providerIds !== !providerId) {
@@ -127,6 +131,7 @@ export class Lease {
         variant,
         inExperiment,
         attempts,
+        cost,
         lines: [],
         addresses: [],
         providerIds: providerId ? [] : undefined,
@@ -163,13 +168,13 @@ export class Lease {
     await this.#enqueue(() => this.#write([], true));
   }
 
-  #enqueue(write: () => Promise<boolean>): Promise<boolean> {
+  #enqueue(write: () => Promise<number>): Promise<number> {
     const written = this.#lastWrite.then(write);
     this.#lastWrite = written.catch(() => {});
     return written;
   }
 
-  async #write(claims: LedgerRow[], releasing = false): Promise<boolean> {
+  async #write(claims: LedgerRow[], releasing = false): Promise<number> {
     const settlements = this.#settled.splice(0);
     this.#latest.clear();
     const callbacks = this.#afterWrite.splice(0);
@@ -191,26 +196,25 @@ export class Lease {
 
     // Copied now, so that the states and the outcome record describe the same moment.
     const [unclaimed, waits] = [Buffer.from(this.rows.bytes), JSON.stringify(this.rows.waits)];
+    const { tab } = this;
+    const refund = tab?.takeRefunds() ?? 0;
     for (const { index } of claims) this.rows.claim(index);
-    const send = (claiming: boolean, states: Buffer): Promise<string> =>
-      this.#persist([
-        batchId,
-        this.#taken.fence,
-        number,
-        claiming ? versionId : null,
-        states,
-        waits,
-        dueAt,
-        lease,
-        recordText,
-        this.#traceparent,
-      ]);
+    const send = (rows: LedgerRow[]): Promise<string> => {
+      const states = new RowStates(Buffer.from(unclaimed), {});
+      for (const { index } of rows) states.claim(index);
+      const head = [batchId, this.#taken.fence, number, rows.length > 0 ? versionId : null];
+      const charge = tab?.charge(rows, refund);
+      return this.#persist([...head, states.bytes, waits, dueAt, lease, recordText, this.#traceparent, charge]);
+    };
 
-    const result = await send(claims.length > 0, claims.length > 0 ? Buffer.from(this.rows.bytes) : unclaimed);
-    if (result !== 'written') for (const { index } of claims) this.rows.reopen(index);
-    if (result === 'refused') await send(false, unclaimed);
+    let granted = claims;
+    for (let result = await send(granted); result !== 'written' && granted.length > 0; result = await send(granted)) {
+      granted = tab && result.startsWith('over') ? tab.affordable(granted, refund, result) : [];
+    }
+    tab?.enter(granted);
+    for (const { index } of claims.slice(granted.length)) this.rows.reopen(index);
     for (const callback of callbacks) callback();
-    return result === 'written';
+    return granted.length;
   }
 
   /** Outlasts an outage: an outcome that is known must not become unknown for want of a write. */

@@ -71,6 +71,12 @@ export class RowStates {
     return (this.#byte(index) & (DOUBTED | RESENT)) === DOUBTED;
   }
 
+  /** Unlike `mayHaveLeft`, it forgets a doubt from before a person had the row sent again. */
+  isPaidFor(index: number): boolean {
+    const state = this.state(index);
+    return state === 'claimed' || state === 'sent' || this.needsDeduplication(index);
+  }
+
   /** At a person's request, opens the rows with these outcomes as if they were new. Returns how many. */
   startOver(outcomes: readonly RowState[]): number {
     const indexes = [...this.bytes.keys()].filter((index) => outcomes.includes(this.state(index)));

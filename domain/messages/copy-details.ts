@@ -8,7 +8,7 @@ import { addressHash } from '../audiences/addresses.ts';
 
 const COLUMNS = [
   ...['at', 'batch_id', 'tenant_id', 'task_id', 'version_id', 'number'],
-  ...['attempts', 'outcome', 'reason', 'detail', 'variant', 'in_experiment'],
+  ...['attempts', 'outcome', 'reason', 'detail', 'variant', 'in_experiment', 'cost'],
   ...['line', 'address_hash', 'address', 'provider_id'],
 ];
 const COPY = `copy message_details (${COLUMNS.join(', ')}) from stdin (format binary)`;
@@ -34,13 +34,14 @@ export async function copyDetails(client: PoolClient, records: OutcomeRecord[]):
 
 function encodeRows(
   ofRecord: Buffer,
-  { outcome, reason, detail, variant, inExperiment, attempts, lines, addresses, providerIds }: Settlement,
+  { outcome, reason, detail, variant, inExperiment, cost, attempts, lines, addresses, providerIds }: Settlement,
 ): Buffer {
   const shared = Buffer.concat([
     ofRecord,
     integer(2, attempts),
     ...[outcome, reason, detail, variant].map(text),
     flag(inExperiment),
+    cost === undefined ? text() : integer(8, cost),
   ]);
   let size = lines.length * (shared.length + 24);
   for (const value of [...addresses, ...(providerIds ?? [])]) size += 3 * value.length;

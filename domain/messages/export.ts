@@ -6,6 +6,7 @@ import type { Call } from '../access/call.ts';
 import { toCsv } from '../audiences/csv-output.ts';
 import { readRows, unloadedShards } from '../audiences/shards.ts';
 import { RowStates } from '../ledger/row-states.ts';
+import { fromMillionths } from '../money/amounts.ts';
 import { ownTask } from '../tasks/reports.ts';
 import { messageId, messageIdPrefix } from './ids.ts';
 import { versionReader } from './versions.ts';
@@ -24,6 +25,7 @@ const HEADER = [
   'variant',
   'template',
   'in_experiment',
+  'cost',
 ];
 const BATCHES_PER_QUERY = 4;
 
@@ -38,6 +40,7 @@ type Details = [
   versionId: string,
   variant: string | null,
   inExperiment: boolean | null,
+  cost: number | null,
 ];
 
 /** A line per audience row. A row with no recorded outcome is `pending`. */
@@ -70,7 +73,7 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
     const [found] = await reports
       .select({
         details: sql<Details[] | null>`json_agg(json_build_array(line, outcome, reason, detail, provider_id, attempts,
-          to_char(at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), version_id, variant, in_experiment) order by number)`,
+          to_char(at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), version_id, variant, in_experiment, cost) order by number)`,
       })
       .from(messageDetails)
       .where(
@@ -102,6 +105,7 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
           versionId,
           variant = null,
           inExperiment,
+          cost,
         ] = (states.isFinal(index) && latest.get(line)) || [];
         const { version, template } = versionId
           ? versionOf(versionId, task.channel, variant)
@@ -120,6 +124,7 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
           variant,
           template,
           inExperiment,
+          cost && fromMillionths(cost),
         ];
       }),
     );

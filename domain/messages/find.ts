@@ -7,6 +7,7 @@ import type { MessageDetails } from '../../schema/operations/messages.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { addressHash, normaliseEither } from '../audiences/addresses.ts';
+import { fromMillionths } from '../money/amounts.ts';
 import { messageId, messageIdPrefix } from './ids.ts';
 import { versionReader } from './versions.ts';
 
@@ -53,6 +54,7 @@ export async function messagesOf(
     ...versionOf(message.versionId, task.channel, message.variant),
     id: messageId(messageIdPrefix(task), message.line),
     task: task.id,
+    cost: message.cost && fromMillionths(message.cost),
     rule: rule.name,
     at: message.at.toISOString(),
   }));

@@ -1,5 +1,5 @@
 // Notices go by the platform's own mail server and not through a lane, since a lane may be what has failed.
-import { and, eq, gt, isNotNull, isNull } from 'drizzle-orm';
+import { and, eq, gt, isNotNull, isNull, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { members, notices } from '../../schema/db/access.ts';
 
@@ -10,7 +10,12 @@ export async function mailNotices({ db, settings, log }: Platform, beat: () => v
   const { FANFARE_NOTICE_URL: url, FANFARE_NOTICE_FROM: from, FANFARE_LEASE: lease } = settings;
   if (!url) return;
   const waiting = await db
-    .select({ id: notices.id, to: members.email, subject: notices.subject, text: notices.text })
+    .select({
+      id: notices.id,
+      to: members.email,
+      subject: notices.subject,
+      text: sql<string>`concat_ws(e'\n\n', ${notices.text}, ${notices.enclosure})`,
+    })
     .from(notices)
     .innerJoin(members, eq(members.id, notices.memberId))
     .where(
@@ -49,6 +54,6 @@ export async function mailNotices({ db, settings, log }: Platform, beat: () => v
       )
         return;
     }
-    await db.update(notices).set({ mailedAt: new Date() }).where(eq(notices.id, id));
+    await db.update(notices).set({ mailedAt: new Date(), enclosure: null }).where(eq(notices.id, id));
   }
 }

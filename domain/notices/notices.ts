@@ -6,6 +6,13 @@ import type { TaskRow } from '../../schema/db/tasks.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
 
+export type Notice = Pick<typeof notices.$inferInsert, 'subject' | 'text' | 'key' | 'enclosure'>;
+
+export async function tell(db: Db, readers: { id: string; tenantId: string }[], notice: Notice): Promise<void> {
+  const rows = readers.map(({ id, tenantId }) => ({ ...notice, tenantId, memberId: id }));
+  if (rows.length > 0) await db.insert(notices).values(rows).onConflictDoNothing();
+}
+
 /** Where the author has left, or is the platform operator, the admins hear it. */
 export async function tellAuthor(
   tx: Db,

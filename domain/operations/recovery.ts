@@ -5,7 +5,8 @@ import { and, eq, inArray, isNotNull, isNull, lte, notInArray, or, sql } from 'd
 import { migrate } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { tenants } from '../../schema/db/access.ts';
-import { approvals, definitions, versions } from '../../schema/db/configuration.ts';
+import { approvals } from '../../schema/db/approvals.ts';
+import { definitions, versions } from '../../schema/db/configuration.ts';
 import { doubtedOccurrences } from '../../schema/db/operations.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
 import type { Spec } from '../../schema/operations/kinds.ts';
@@ -56,7 +57,10 @@ export async function recover(
       definitions,
       and(eq(definitions.id, versions.definitionId), eq(definitions.approvedVersion, versions.version)),
     );
-  await db.update(approvals).set({ closedAt: null }).where(inArray(approvals.versionId, inForce));
+  await db
+    .update(approvals)
+    .set({ closedAt: null, lookAt: new Date() })
+    .where(or(eq(approvals.state, 'pending'), and(eq(approvals.kind, 'rule'), inArray(approvals.versionId, inForce))));
   const open = db.select({ id: tasks.planId }).from(tasks).where(isNull(tasks.closedAt));
   await db.update(plans).set({ begunAt: null }).where(inArray(plans.id, open));
 
@@ -113,7 +117,7 @@ async function* occurrencesThatMayHaveGone({
     .innerJoin(versions, eq(versions.id, approvals.versionId))
     .innerJoin(definitions, eq(definitions.id, versions.definitionId))
     .innerJoin(tenants, eq(tenants.id, approvals.tenantId))
-    .where(eq(approvals.state, 'pending'));
+    .where(and(eq(approvals.kind, 'rule'), eq(approvals.state, 'pending')));
   // Any of these may have been approved since.
   const now = new Date();
   for (const { tenant, rule, spec } of pending) {

@@ -91,6 +91,10 @@ function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Dat
     sql`delete from dead_letters where id in (select id from dead_letters where at < ${messagesBefore} limit ${ROWS_AT_ONCE})`,
     sql`delete from audit_log where id in (select id from audit_log where at < ${historyBefore} limit ${ROWS_AT_ONCE})`,
     sql`delete from notices where created_at < ${messagesBefore}`,
+    sql`update notices set enclosure = null where enclosure is not null and created_at < now() - interval '1 day'`,
+    // A monthly budget needs its month, however short the history is kept.
+    sql`delete from spend where at < least(${historyBefore}, now() - interval '32 days')`,
+    sql`delete from spend_counters where until < now() - interval '1 day'`,
     sql`delete from imports where closed_at < ${uploadsBefore}`,
     sql`delete from erasures where closed_at < ${historyBefore}`,
     sql`delete from tokens where expires_at < now() or member_id in (select id from members where removed_at is not null)`,

@@ -2,7 +2,9 @@ import { and, isNotNull, isNull, lt, or } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { erasures, imports } from '../../schema/db/people.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
-import { expireApprovals, unenactedApprovals } from '../approvals/approvals.ts';
+import { unattendedApprovals } from '../approvals/progress.ts';
+import { watchBudgets } from '../money/budgets.ts';
+import { watchContracts } from '../money/contracts.ts';
 import { mailNotices } from '../notices/mailing.ts';
 import { followSchedules } from '../rules/schedule-pauses.ts';
 import { taskRefs } from '../tasks/refs.ts';
@@ -10,8 +12,7 @@ import { taskRefs } from '../tasks/refs.ts';
 /** Repeats the starts and signals that were lost between a commit and Temporal. */
 export async function sweep(platform: Platform, beat: () => void): Promise<void> {
   const { db, temporal } = platform;
-  await expireApprovals(platform);
-  for (const ref of await unenactedApprovals(db)) {
+  for (const ref of await unattendedApprovals(db)) {
     beat();
     await temporal.start('approval', ref);
     await temporal.wake('approval', ref);
@@ -42,5 +43,7 @@ export async function sweep(platform: Platform, beat: () => void): Promise<void>
     beat();
     await temporal.start('plan', plan);
   }
+  await watchBudgets(db, beat);
+  await watchContracts(db);
   await mailNotices(platform, beat);
 }

@@ -3,7 +3,7 @@ import type { Db } from '../../infra/clients/postgres.ts';
 import { type Grants, tenants } from '../../schema/db/access.ts';
 import type { PolicyKind, Spec } from '../../schema/operations/kinds.ts';
 import type { Channel } from '../../schema/words.ts';
-import { latestVersions } from '../configuration/definitions.ts';
+import { approvedVersions, latestVersions } from '../configuration/definitions.ts';
 import { hasErased } from '../suppressions/lookup.ts';
 import { readGrants } from '../tenants/grants.ts';
 import { defaultQuietPeriods, type QuietPeriod } from './quiet-hours.ts';
@@ -17,6 +17,7 @@ interface Scoped {
 /** What holds for all of a tenant's messages, as it is now. */
 export interface Policy {
   caps: Spec<'caps'>[];
+  budgets: Spec<'budgets'>[];
   grants: Grants;
   hasErased: boolean;
   market(name?: string): Spec<'markets'> | undefined;
@@ -45,7 +46,8 @@ export async function readPolicy(db: Db, tenantId: string): Promise<Policy> {
   const requirements = await all('consentRequirements');
   const lists = (await all('blockedWords')).map(({ words, ...list }) => ({ ...list, finder: new WordFinder(words) }));
   return {
-    caps: await all('caps'),
+    caps: [...(await approvedVersions(db, tenantId, 'caps')).values()].map(({ spec }) => spec),
+    budgets: await all('budgets'),
     grants: await readGrants(db, tenantId),
     hasErased: await hasErased(db, tenantId),
     market: (name) => markets.find((market) => sameName(market.name, name)),

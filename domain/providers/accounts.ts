@@ -9,6 +9,7 @@ import type { Change } from '../../schema/operations/configuration.ts';
 import { providerFields, type Spec } from '../../schema/operations/kinds.ts';
 import { check, Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
+import { checkPrices } from '../money/prices.ts';
 import type { Connection } from './provider.ts';
 import { providerType } from './registry.ts';
 import { checkSender } from './senders.ts';
@@ -46,6 +47,7 @@ export async function putAccount(
     throw new Refusal('invalid', `idempotent: ${spec.type} can't drop a message that it has seen.`);
   }
   checkSender(spec);
+  checkPrices(spec);
 
   await lock(db, 'providers');
   const [before] = await db.select().from(providers).where(eq(providers.name, name));

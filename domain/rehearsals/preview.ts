@@ -12,6 +12,7 @@ import { judge } from '../chain/chain.ts';
 import { createJob } from '../chain/job.ts';
 import { type Message, type Pass, placeOf, toMessage } from '../chain/node.ts';
 import { compliance } from '../chain/nodes/compliance.ts';
+import { price } from '../chain/nodes/price.ts';
 import { render } from '../chain/nodes/render.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { getContact } from '../contacts/contacts.ts';
@@ -40,8 +41,8 @@ const NO_RULE: Spec<'rules'> = {
 };
 
 export async function previewTemplate(call: Call, input: Previewing): Promise<Rendered> {
-  const { pass, message, provider } = await renderPreview(call, input);
-  return present(message, pass.job.channel, provider?.spec);
+  const { pass, message } = await renderPreview(call, input);
+  return present(message, pass.job.channel);
 }
 
 /** Renders one message as a task would, with links that name nobody. */
@@ -100,15 +101,25 @@ export async function renderPreview(call: Call, input: Previewing): Promise<Prev
     columns,
   });
   const policy = await readPolicy(db, tenantId);
-  const pass = { platform: call, job, policy, batchId: 0, startedAt: now, simulated: true, ...placeOf(policy, facts) };
+  const provider = send.provider ? findProvider(catalogue, send) : undefined;
+  const pass = {
+    platform: call,
+    job,
+    policy,
+    provider: provider?.spec,
+    batchId: 0,
+    startedAt: now,
+    simulated: true,
+    ...placeOf(policy, facts),
+  };
   const message = toMessage(job, [line, values[addressColumn(columns, channel)] ?? '', values, facts], 0);
   message.variant = compiled.variants[0];
   message.added = Object.fromEntries(Object.entries(input.values ?? {}).map(([name, value]) => [name, String(value)]));
-  await judge(pass, [render, compliance], [message], (_, verdict) => {
+  await judge(pass, [render, compliance, price], [message], (_, verdict) => {
     if ('outcome' in verdict)
       throw new Refusal('invalid', `This message would be ${verdict.outcome} as ${verdict.reason}: ${verdict.detail}.`);
   });
-  return { pass, message, provider: send.provider ? findProvider(catalogue, send) : undefined };
+  return { pass, message, provider };
 }
 
 async function rowOf(

@@ -1,42 +1,29 @@
 // The real audience through the real nodes, in their simulated mode. Sharding and the ledger have no part in it.
 import { randomUUID } from 'node:crypto';
-import { and, desc, eq, gte, sql } from 'drizzle-orm';
-import type { Db } from '../../infra/clients/postgres.ts';
-import { tasks } from '../../schema/db/tasks.ts';
-import type { ShardRow } from '../../schema/kafka/records.ts';
+import type { Platform } from '../../infra/platform.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Simulated } from '../../schema/operations/rehearsals.ts';
 import type { Channel } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
+import type { Source } from '../audiences/combine.ts';
 import type { FileRow } from '../audiences/csv.ts';
-import { KeySet } from '../audiences/key-set.ts';
 import { marketRouter, type Router } from '../audiences/markets.ts';
-import { addressRows } from '../audiences/rows.ts';
 import { countryIn, openAudience } from '../audiences/selection.ts';
 import { withLastAnswer } from '../audiences/service.ts';
-import { judge, NodeIsDown, runningNodes } from '../chain/chain.ts';
-import { createJob, type Job } from '../chain/job.ts';
-import { type ChainNode, type Message, type NodeVerdict, type Pass, placeOf, toMessage } from '../chain/node.ts';
+import { NodeIsDown, runningNodes } from '../chain/chain.ts';
+import { createJob } from '../chain/job.ts';
+import type { ChainNode } from '../chain/node.ts';
 import { listNodes } from '../chain/switches.ts';
 import { readPolicy } from '../policy/policy.ts';
-import { type Account, getAccount } from '../providers/accounts.ts';
-import { attributesOf, compileSends } from '../rules/content.ts';
-import { findRule, loadRule, selectionOf } from '../rules/loading.ts';
+import { getAccount } from '../providers/accounts.ts';
+import { attributesOf, compileSends, marketsOf } from '../rules/content.ts';
+import { findRule, type LoadedRule, loadRule, selectionOf } from '../rules/loading.ts';
 import { BY_HAND, type Occurrence, occurrences } from '../rules/occurrences.ts';
-import { type Timing, timingOf } from '../rules/timing.ts';
+import { timingOf } from '../rules/timing.ts';
 import { nextSendTime, ruleWarnings } from '../rules/warnings.ts';
-import { join } from '../templates/liquid.ts';
-import { smsSize } from '../templates/sms.ts';
-import type { Content } from '../templates/template.ts';
-import { costOf, present } from './rendered.ts';
-
-const BATCH_ROWS = 1000;
-/** Rows that wait to fill a batch of their market and zone. */
-const MAX_WAITING_ROWS = 20_000;
-const SAMPLES_PER_VARIANT = 3;
-const DUPLICATE = { skip: { reason: 'duplicate', detail: 'an earlier row has the same address' } };
+import { SimulatedTask } from './simulated-task.ts';
 
 export async function simulateRule(
   call: Call,
@@ -45,17 +32,30 @@ export async function simulateRule(
   const { db } = call;
   const rule = await loadRule(db, (await findRule(call, name)).versionId);
   const at = given ? Date.parse(given) : nextSendTime(rule);
-  const sends = await compileSends(call, rule);
-  const selection = await withLastAnswer(selectionOf(call, rule, at, attributesOf(sends)), rule.audience);
-  const source = await openAudience(selection, rule.audience);
-  const { markets = [] } = selection;
-  const occurrence = occurrenceAt(rule.spec, at);
+  const selection = selectionOf(call, rule, at, attributesOf(await compileSends(call, rule)));
+  const source = await openAudience(await withLastAnswer(selection, rule.audience), rule.audience);
   const chain = runningNodes(
     Object.fromEntries((await listNodes(db)).map(({ name, mode }) => [name, mode === 'running' ? undefined : mode])),
   );
+  const channels = await rehearse(call, rule, source, at, chain);
+  return { version: rule.version, at: new Date(at).toISOString(), warnings: await ruleWarnings(call, rule), channels };
+}
+
+/** Gives a result for each task of a plan. */
+export async function rehearse(
+  platform: Platform,
+  rule: LoadedRule,
+  source: Source,
+  at: number,
+  chain: ChainNode[],
+): Promise<Simulated[]> {
+  const { db } = platform;
+  const sends = await compileSends(platform, rule);
+  const markets = marketsOf(rule.spec, rule.library);
+  const occurrence = occurrenceAt(rule.spec, at);
   const policy = await readPolicy(db, rule.tenantId);
 
-  const simulations: Simulation[] = [];
+  const simulations: SimulatedTask[] = [];
   const routers = new Map<Channel, Router>();
   for (const send of sends) {
     const { channel } = send;
@@ -83,7 +83,12 @@ export async function simulateRule(
     });
     const account = await getAccount(db, rule.pins.providers[channel] as string);
     simulations.push(
-      new Simulation({ platform: call, job, policy, batchId: 0, simulated: true }, chain, account, timing),
+      new SimulatedTask(
+        { platform, job, policy, provider: account.spec, batchId: 0, simulated: true },
+        chain,
+        account,
+        timing,
+      ),
     );
   }
   try {
@@ -92,13 +97,7 @@ export async function simulateRule(
       const shares = rule.spec.send.flatMap(({ channel }) => routers.get(channel)?.route(rows) ?? [rows]);
       for (const [index, simulation] of simulations.entries()) await simulation.add(shares[index] as FileRow[]);
     }
-    const channels = await Promise.all(simulations.map((simulation) => simulation.finish()));
-    return {
-      version: rule.version,
-      at: new Date(at).toISOString(),
-      warnings: await ruleWarnings(call, rule),
-      channels,
-    };
+    return await Promise.all(simulations.map((simulation) => simulation.finish()));
   } catch (error) {
     throw error instanceof NodeIsDown
       ? new Refusal('conflict', `The rule can't be simulated: ${error.message}.`)
@@ -109,147 +108,4 @@ export async function simulateRule(
 function occurrenceAt({ schedule }: Spec<'rules'>, at: number): Occurrence {
   const [next] = occurrences(schedule, new Date(at - 1));
   return next?.at.getTime() === at ? next : { name: BY_HAND, at: new Date(at) };
-}
-
-type Setting = Omit<Pass, 'startedAt' | 'market' | 'zone'>;
-
-/** Of one task. */
-class Simulation {
-  readonly #setting: Setting;
-  readonly #job: Job;
-  readonly #chain: ChainNode[];
-  readonly #account: Account;
-  readonly #from: number;
-  readonly #until: number;
-  readonly #toShardRow: (row: FileRow) => ShardRow;
-  readonly #seen = new KeySet();
-  readonly #waiting = new Map<string, ShardRow[]>();
-  readonly #counts = { audience: 0, sent: 0, skipped: 0, failed: 0 };
-  readonly #reasons = new Map<string, Simulated['reasons'][number]>();
-  readonly #byVariant = new Map<string | undefined, number>();
-  /** How many can go from each time on. */
-  readonly #byTime = new Map<number, number>();
-  readonly #samples: Simulated['samples'] = [];
-  #waitingRows = 0;
-  #segments = 0;
-
-  constructor(setting: Setting, chain: ChainNode[], account: Account, timing: Timing) {
-    this.#from = Math.max(timing.sendAt.getTime(), Math.min(Date.now(), setting.job.sendAt));
-    this.#until = timing.sendBy.getTime();
-    this.#setting = setting;
-    this.#job = setting.job;
-    this.#chain = chain;
-    this.#account = account;
-    this.#toShardRow = addressRows(setting.job.columns, setting.job.channel, setting.job.country);
-  }
-
-  async add(rows: FileRow[]): Promise<void> {
-    this.#counts.audience += rows.length;
-    this.#waitingRows += rows.length;
-    for (const given of rows) {
-      const row = this.#toShardRow(given);
-      if (!row[3]?.skip && !this.#seen.add(row[1])) row[3] = DUPLICATE;
-      const place = row[3] ? `${row[3].market}\n${row[3].zone}` : '';
-      if (this.#waiting.get(place)?.push(row) === undefined) this.#waiting.set(place, [row]);
-    }
-    await this.#runBatches(this.#waitingRows > MAX_WAITING_ROWS ? 1 : BATCH_ROWS);
-  }
-
-  async finish(): Promise<Simulated> {
-    await this.#runBatches(1);
-    const { channel, market } = this.#job;
-    const sendAt = this.#from;
-    const { sent } = this.#counts;
-    const rate =
-      this.#account.spec.rate ?? (await measuredRate(this.#setting.platform.db, this.#job.tenantId, this.#account.id));
-    const times = [...this.#byTime].sort(([a], [b]) => a - b);
-    return {
-      channel,
-      market,
-      counts: this.#counts,
-      reasons: [...this.#reasons.values()].sort((a, b) => b.count - a.count),
-      variants: [...this.#byVariant].flatMap(([variant, count]) => (variant ? { variant, sent: count } : [])),
-      deferred: sent - (this.#byTime.get(sendAt) ?? 0),
-      segments: channel === 'sms' ? this.#segments : undefined,
-      cost: costOf(channel === 'sms' ? this.#segments : sent, this.#account.spec) ?? null,
-      seconds: rate ? Math.ceil(sent / rate) : null,
-      endsAt: rate
-        ? new Date(times.reduce((end, [at, count]) => Math.max(end, at) + (count / rate) * 1000, sendAt)).toISOString()
-        : null,
-      samples: this.#samples,
-    };
-  }
-
-  async #runBatches(leastRows: number): Promise<void> {
-    for (const [place, rows] of this.#waiting) {
-      while (rows.length >= leastRows) {
-        const batch = rows.splice(0, BATCH_ROWS);
-        this.#waitingRows -= batch.length;
-        await this.#run(
-          batch.map((row, index) => toMessage(this.#job, row, index)),
-          this.#from,
-        );
-      }
-      if (rows.length === 0) this.#waiting.delete(place);
-    }
-  }
-
-  /** A message that is deferred passes the chain again, as of the time that it waits for. */
-  async #run(messages: Message[], startedAt: number): Promise<void> {
-    if (startedAt >= this.#until) {
-      for (const _ of messages)
-        this.#enter({ outcome: 'skipped', reason: 'expired', detail: 'it would wait past its send-by time' });
-      return;
-    }
-    const deferred: [number, Message][] = [];
-    const pass = { ...this.#setting, startedAt, ...placeOf(this.#setting.policy, messages[0]?.facts) };
-    const passed = await judge(pass, this.#chain, messages, (message, verdict) => {
-      if ('deferUntil' in verdict) deferred.push([Math.max(startedAt, verdict.deferUntil), message]);
-      else this.#enter(verdict);
-    });
-    for (const message of passed) this.#countSent(message, startedAt);
-    for (const [until, some] of Map.groupBy(deferred, ([time]) => time))
-      await this.#run(
-        some.map(([, message]) => message),
-        until,
-      );
-  }
-
-  #enter({ outcome, reason, detail }: Exclude<NodeVerdict, { deferUntil: number }>): void {
-    this.#counts[outcome]++;
-    const entry = this.#reasons.get(reason) ?? { outcome, reason, count: 0, example: detail };
-    entry.count++;
-    this.#reasons.set(reason, entry);
-  }
-
-  #countSent(message: Message, at: number): void {
-    const { channel } = this.#job;
-    const ofVariant = (this.#byVariant.get(message.variant?.name) ?? 0) + 1;
-    this.#counts.sent++;
-    this.#byVariant.set(message.variant?.name, ofVariant);
-    this.#byTime.set(at, (this.#byTime.get(at) ?? 0) + 1);
-    if (channel === 'sms') this.#segments += smsSize(join((message.content as Content).text)).segments;
-    if (ofVariant <= SAMPLES_PER_VARIANT) this.#samples.push(present(message, channel, this.#account.spec));
-  }
-}
-
-/** Rows a second, in the best of the tenant's last large tasks on this provider: others may have been paused. */
-async function measuredRate(db: Db, tenantId: string, providerId: string): Promise<number | undefined> {
-  const found = await db
-    .select({
-      rate: sql<number>`((select sum(count) from task_counts where task_id = ${tasks}.id and outcome = 'sent')
-        / greatest(0.001, extract(epoch from closed_at - started_at)))::float8`,
-    })
-    .from(tasks)
-    .where(
-      and(
-        eq(tasks.tenantId, tenantId),
-        eq(tasks.providerId, providerId),
-        eq(tasks.state, 'completed'),
-        gte(tasks.audience, BATCH_ROWS),
-      ),
-    )
-    .orderBy(desc(tasks.sendAt))
-    .limit(5);
-  return Math.max(0, ...found.map(({ rate }) => rate)) || undefined;
 }

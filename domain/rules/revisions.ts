@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Applied } from '../../schema/operations/configuration.ts';
+import type { Change } from '../../schema/operations/configuration.ts';
 import type { Spec } from '../../schema/operations/kinds.ts';
 import type { Call } from '../access/call.ts';
-import { approvalHasExpired, requestApproval, withdrawApprovals } from '../approvals/approvals.ts';
+import type { Requests } from '../approvals/changes.ts';
+import { hasLapsed, lastApprovalOf, withdrawApprovals } from '../approvals/requests.ts';
 import { addVersion, deleteDefinition, latestVersions } from '../configuration/definitions.ts';
 import { about } from '../configuration/place.ts';
 import { replacePlans } from '../plans/plans.ts';
@@ -23,41 +24,35 @@ export async function reviseRules(
   edited: Spec<'rules'>[],
   catalogue: Catalogue,
   policy: Policy,
-): Promise<Applied> {
+  requests: Requests,
+): Promise<Change[]> {
   const checker = new RuleChecker(call, policy);
   const surveyed: Surveyed = new Map();
   const present = await latestVersions(call.db, call.member.tenantId, 'rules');
   const specs = [...[...present.values()].map(({ spec }) => spec), ...edited];
-  const applied: Applied = { changes: [], approvals: [] };
+  const changes: Change[] = [];
 
   for (const [name, spec] of new Map(specs.map((rule) => [rule.name, rule]))) {
     await about('rules', name, async () => {
       const before = present.get(name);
       const pins = pin(spec, catalogue);
       const same = before && isDeepStrictEqual([before.spec, before.pins], [spec, pins]);
-      if (same && !(edited.includes(spec) && (await approvalHasExpired(call.db, before.id)))) return;
+      if (same && !(edited.includes(spec) && hasLapsed(await lastApprovalOf(call.db, before.id)))) return;
 
       const rule = withLibrary(await addVersion(call.db, call.member, 'rules', spec, pins), catalogue.library);
-      const { id, definitionId, version } = rule;
       await checker.check(rule);
-      await withdrawApprovals(call, definitionId, `version ${version} took its place`);
-      applied.changes.push({ kind: 'rule', name, action: before ? 'update' : 'create', version });
-      applied.approvals.push({
-        id: await requestApproval(call, id),
-        rule: name,
-        version,
-        warnings: await ruleWarnings(call, rule, surveyed),
-      });
+      changes.push({ kind: 'rule', name, action: before ? 'update' : 'create', version: rule.version });
+      await requests.forRule(rule, await ruleWarnings(call, rule, surveyed));
     });
   }
-  return applied;
+  return changes;
 }
 
 /** Plans that have begun sending run on; the others are stopped. */
 export async function deleteRule(call: Call, ruleId: string): Promise<void> {
   const { ref } = await lockRule(call.db, ruleId);
-  await withdrawApprovals(call, ruleId, 'the rule was deleted');
-  await deleteDefinition(call.db, ruleId);
+  await withdrawApprovals(call, call.member.tenantId, 'rule', ref.rule, 'the rule was deleted');
+  await deleteDefinition(call.db, ruleId, { approvedVersion: null });
   await replacePlans(call, ref, 'the rule was deleted', { byHandToo: true });
   call.afterCommit(() => deleteSchedule(call, ref));
 }

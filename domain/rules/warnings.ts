@@ -3,6 +3,7 @@ import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import { toMilliseconds } from '../../schema/duration.ts';
 import { audienceWarnings } from '../audiences/preview.ts';
 import { quickCount } from '../audiences/selection.ts';
+import { contractWarnings } from '../money/contracts.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { compileSends } from './content.ts';
 import { type LoadedRule, selectionOf } from './loading.ts';
@@ -37,6 +38,7 @@ export async function ruleWarnings(
   const warnings = [...known.warnings];
   for (const providerId of Object.values(pins.providers)) {
     const provider = (await getAccount(platform.db, providerId)).spec;
+    warnings.push(...contractWarnings(provider, selection.at));
     if (provider.rate) known.rows ??= await quickCount(selection, audience);
     const slow = rateWarning(provider, known.rows ?? 0, toMilliseconds(spec.sendWithin));
     warnings.push(...slow.map((warning) => `${warning}; raise sendWithin or the rate`));

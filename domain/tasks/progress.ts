@@ -3,6 +3,7 @@ import type { Db } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
+import { awaitsApproval } from '../approvals/plans.ts';
 import { unloadedShards } from '../audiences/shards.ts';
 import { mayStart } from '../plans/overlap.ts';
 import { followSchedule } from '../rules/schedule-pauses.ts';
@@ -29,7 +30,8 @@ export async function advanceTask(platform: Platform, taskId: string): Promise<P
   const starting = and(eq(tasks.id, taskId), eq(tasks.state, 'ready'), lte(tasks.sendAt, new Date()));
   const [ref] = await taskRefs(db, starting);
   if (ref) await followSchedule(platform, ref);
-  const starts = ref && (await mayStart(platform, ref));
+  const unapproved = ref && (await awaitsApproval(db, ref.planId));
+  const starts = ref && !unapproved && (await mayStart(platform, ref));
   const task = await db.transaction(async (tx) => {
     let current = await lockTask(tx, taskId);
     if (!current.startedAt) current = await expireIfLate(tx, current);
@@ -42,7 +44,8 @@ export async function advanceTask(platform: Platform, taskId: string): Promise<P
 
   const comingUp = [task.sendAt, task.sendBy].map((time) => time.getTime() - Date.now()).filter((wait) => wait > 0);
   // The send time may have come since the transaction looked.
-  if (task.state === 'ready' && task.sendAt <= new Date()) comingUp.push(ref && !starts ? WAIT_FOR_EARLIER_MS : 1);
+  if (task.state === 'ready' && task.sendAt <= new Date() && !unapproved)
+    comingUp.push(ref && !starts ? WAIT_FOR_EARLIER_MS : 1);
   return {
     state: stall ? 'stalled' : task.state,
     started: task.startedAt !== null,

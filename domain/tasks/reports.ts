@@ -2,12 +2,14 @@ import { and, desc, eq, inArray, type SQL, sql } from 'drizzle-orm';
 import { anyOf, one } from '../../infra/clients/postgres.ts';
 import { definitions, providers, versions } from '../../schema/db/configuration.ts';
 import { taskCounts } from '../../schema/db/ledger.ts';
+import { spend } from '../../schema/db/money.ts';
 import { plans, type TaskRow, tasks, taskTransitions } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Task, TaskInFull } from '../../schema/operations/tasks.ts';
 import { workflowId } from '../../schema/temporal/ids.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
+import { totalSpend } from '../money/reports.ts';
 import { rateWarning } from '../rules/warnings.ts';
 import { taskRefs } from './refs.ts';
 
@@ -32,6 +34,8 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       rule: definitions.name,
       version: versions.version,
       provider: providers.spec,
+      spend: sql<number>`(select ${totalSpend} from ${spend} where ${spend.taskId} = ${tasks.id})`,
+      approval: sql<string | null>`(select id from approvals where plan_id = ${tasks.planId} and state = 'pending')`,
       held: sql<string | null>`hold_on(${tasks.tenantId}, ${tasks.providerId})`,
     })
     .from(tasks)
@@ -55,7 +59,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
     ({ taskId }) => taskId,
   );
 
-  return found.map(({ task, rule, version, provider, held }) => {
+  return found.map(({ task, rule, version, provider, held, spend, approval }) => {
     const audience = task.audience ?? 0;
     const counts = { audience, sent: 0, skipped: 0, failed: 0, unknown: 0, pending: audience };
     const own = task.audience === null ? [] : (counters.get(task.id) ?? []);
@@ -77,7 +81,11 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       sendBy: task.sendBy.toISOString(),
       closedAt: task.closedAt?.toISOString() ?? null,
       counts,
+      spend,
       warnings: [
+        ...(approval && !hasEnded(task.state)
+          ? [`its plan waits for approval: fanfare approvals show ${approval}`]
+          : []),
         ...(task.stall ? [task.stall] : held && !hasEnded(task.state) ? [`the platform operator holds ${held}`] : []),
         ...(hasEnded(task.state)
           ? []

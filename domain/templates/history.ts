@@ -2,12 +2,10 @@ import { and, desc, eq, sql } from 'drizzle-orm';
 import { members } from '../../schema/db/access.ts';
 import { definitions, versions } from '../../schema/db/configuration.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
-import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { getVersion, type Version } from '../configuration/definitions.ts';
-
-const DIFF_WITHIN_MS = 2000;
+import { diffSpecs } from '../configuration/diff.ts';
 
 /** Newest first. An archived template still has its versions. */
 function versionsOf({ db, member }: Call, name: string, only?: number) {
@@ -50,24 +48,7 @@ export async function diffVersions(
   call: Call,
   { name, from, to }: CheckedInput<'templates.diff'>,
 ): Promise<Output<'templates.diff'>> {
-  const [{ createTwoFilesPatch, FILE_HEADERS_ONLY }, { stringify }] = await Promise.all([
-    import('diff'),
-    import('yaml'),
-  ]);
   const after = await templateAt(call, name, to);
   const before = await templateAt(call, name, from ?? Math.max(1, after.version - 1));
-  const show = (spec: Spec<'templates'>): string => stringify(spec, { lineWidth: 0, sortMapEntries: true });
-  const diff = createTwoFilesPatch(
-    `${name}@${before.version}`,
-    `${name}@${after.version}`,
-    show(before.spec),
-    show(after.spec),
-    undefined,
-    undefined,
-    {
-      timeout: DIFF_WITHIN_MS,
-      headerOptions: FILE_HEADERS_ONLY,
-    },
-  );
-  return { from: before.version, to: after.version, diff: diff ?? 'They differ in too many lines to compare.' };
+  return { from: before.version, to: after.version, diff: await diffSpecs(name, before, after) };
 }

@@ -53,6 +53,8 @@ export const notices = pgTable('notices', {
   memberId: ref(),
   subject: text().notNull(),
   text: text().notNull(),
+  key: text(),
+  enclosure: text(),
   createdAt: timeOfInsert(),
   mailedAt: time(),
 });

@@ -1,7 +1,7 @@
-import { bigint, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
+import { bigint, integer, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
 import type { z } from 'zod';
 import type { Kind, providerFields, Spec } from '../operations/kinds.ts';
-import { approvalStates, type Channel } from '../words.ts';
+import type { Channel } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
 
 export type ProviderSpec = z.output<z.ZodObject<typeof providerFields>>;
@@ -50,18 +50,6 @@ export const versions = pgTable('versions', {
   pins: jsonb().$type<Pins>(),
   authorId: ref(),
   createdAt: timeOfInsert(),
-});
-
-export const approvals = pgTable('approvals', {
-  id: id(),
-  tenantId: ref(),
-  versionId: ref(),
-  state: text({ enum: approvalStates }).notNull().default('pending'),
-  decidedBy: uuid(),
-  decidedAt: time(),
-  reason: text(),
-  createdAt: timeOfInsert(),
-  closedAt: time(),
 });
 
 export const files = pgTable('files', {

@@ -44,6 +44,7 @@ export const messageDetails = pgTable('message_details', {
   versionId: ref(),
   number: integer().notNull(),
   line: integer().notNull(),
+  cost: bigint({ mode: 'number' }),
   addressHash: integer().notNull(),
   attempts: smallint().notNull(),
   address: text().notNull(),

@@ -28,6 +28,8 @@ export interface Settlement {
   /** Only where the rule has an experiment. */
   inExperiment?: boolean;
   attempts: number;
+  /** Of each message, in millionths. Only where it is known, and was paid. */
+  cost?: number;
   lines: number[];
   addresses: string[];
   providerIds?: string[];

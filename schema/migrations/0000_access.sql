@@ -43,11 +43,16 @@ create table notices (
   member_id uuid not null references members,
   subject text not null,
   text text not null,
+  -- Of a notice that a member gets only once.
+  key text,
+  -- Part of the mail alone, and dropped with it, since it may hold a recipient's data.
+  enclosure text,
   created_at timestamptz not null default now(),
   mailed_at timestamptz
 );
 create index on notices (member_id, id);
 create index on notices (created_at);
+create unique index on notices (member_id, key) where key is not null;
 
 create table audit_log (
   id bigint generated always as identity primary key,

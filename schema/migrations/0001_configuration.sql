@@ -43,21 +43,6 @@ create table versions (
 create trigger append_only before update or delete or truncate on versions
   for each statement execute function refuse_change();
 
-create table approvals (
-  id uuid primary key default gen_random_uuid(),
-  tenant_id uuid not null references tenants,
-  version_id uuid not null unique references versions,
-  state text not null default 'pending',
-  decided_by uuid references members,
-  decided_at timestamptz,
-  reason text,
-  created_at timestamptz not null default now(),
-  -- Set once its workflow has acted on the decision.
-  closed_at timestamptz
-);
-create index on approvals (tenant_id, created_at);
-create index on approvals (created_at) where closed_at is null;
-
 create table files (
   tenant_id uuid not null references tenants,
   id text not null,

@@ -73,15 +73,16 @@ create function claims_lock() returns bigint language sql immutable
 create function task_lock(task uuid) returns bigint language sql immutable
   return hashtextextended(task::text, 0);
 
--- The one write of a lease's holder: claims, settles, renewal and release together.
+-- The one write of a lease's holder: claims, settles, charges, renewal and release together.
 -- A write that claims names the version of the rule that its messages were rendered from.
 -- It is a function because the task's state must be read with a snapshot taken after the lock.
 create function write_batch(
   batch bigint, holder integer, write_number integer, claims_for uuid, new_states bytea, new_waits jsonb,
-  new_due_at timestamptz, lease interval, outcome_record text, trace text
+  new_due_at timestamptz, lease interval, outcome_record text, trace text, charge jsonb
 ) returns text language plpgsql as $$
 declare
   held record;
+  over text;
 begin
   if claims_for is not null then
     perform pg_advisory_xact_lock_shared(task_lock(task_id)) from batches where id = batch;
@@ -100,6 +101,12 @@ begin
       and version_id = claims_for and hold_on(tenant_id, provider_id) is null
   ) then
     return 'refused';
+  end if;
+  if charge is not null then
+    over := book(held.task_id, charge);
+    if over is not null then
+      return over;
+    end if;
   end if;
 
   update batches

@@ -6,6 +6,8 @@ create table message_details (
   task_id uuid not null,
   -- Of the rule, which pins those of its templates.
   version_id uuid not null,
+  -- In millionths.
+  cost bigint,
   number integer not null,
   line integer not null,
   -- Shards are ranges of this hash, so a running task writes to a small part of its index.

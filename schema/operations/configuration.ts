@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { approvalKinds } from '../words.ts';
 import { type Kind, kindNames, kinds } from './kinds.ts';
 import { id, kebabCase, name, operation } from './operation.ts';
 
@@ -14,7 +15,16 @@ export type Change = z.output<typeof change>;
 
 export const applied = z.object({
   changes: z.array(change),
-  approvals: z.array(z.object({ id, rule: z.string(), version: z.int(), warnings: z.array(z.string()) })),
+  approvals: z.array(
+    z.object({
+      id,
+      kind: z.enum(approvalKinds),
+      name: z.string(),
+      rule: z.string().optional(),
+      version: z.int(),
+      warnings: z.array(z.string()),
+    }),
+  ),
 });
 export type Applied = z.output<typeof applied>;
 

@@ -7,6 +7,7 @@ import { fileOperations } from './files.ts';
 import { importOperations } from './imports.ts';
 import { memberOperations } from './members.ts';
 import { messageOperations } from './messages.ts';
+import { moneyOperations } from './money.ts';
 import { platformOperations } from './platform.ts';
 import { rehearsalOperations } from './rehearsals.ts';
 import { sessionOperations, signInOperations } from './sessions.ts';
@@ -28,6 +29,7 @@ export const operations = {
   ...signInOperations,
   ...sessionOperations,
   ...messageOperations,
+  ...moneyOperations,
   ...suppressionOperations,
   ...memberOperations,
   ...platformOperations,

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { duration } from '../duration.ts';
 import { name, text } from './operation.ts';
+import { approvalPolicy } from './specs/approval-policy.ts';
 import { audience } from './specs/audience.ts';
 import { brand, channel, oneLine } from './specs/fields.ts';
+import { budget, priceFields } from './specs/money.ts';
 import { blockedWords, cap, consentRequirement, market, quietHours, topic } from './specs/policy.ts';
 import { rule, scene } from './specs/rule.ts';
 import { image, snippet, template } from './specs/template.ts';
@@ -18,7 +20,7 @@ export const providerFields = {
   concurrency: z.int().min(1).max(1000).default(16),
   batchSize: z.int().min(1).max(1000).optional(),
   rate: z.number().min(0.01).max(1_000_000).optional(),
-  price: z.number().min(0).max(1_000_000).optional(),
+  ...priceFields,
   idempotent: z.boolean().default(false),
   timeout: duration.default('30s'),
 };
@@ -48,7 +50,18 @@ const tenant = z.strictObject({
 const policies = {
   markets: { singular: 'market', role: 'admin', spec: market, columns: ['timeZone', 'language'] },
   topics: { singular: 'topic', role: 'admin', spec: topic, columns: ['label'] },
-  caps: { singular: 'cap', role: 'admin', spec: cap, columns: ['max', 'per', 'minGap', 'channel', 'each'] },
+  caps: {
+    singular: 'cap',
+    role: 'admin',
+    spec: cap,
+    columns: ['approvedVersion', 'max', 'per', 'minGap', 'channel', 'each'],
+  },
+  budgets: {
+    singular: 'budget',
+    role: 'admin',
+    spec: budget,
+    columns: ['campaign', 'scene', 'daily', 'monthly', 'maxPrice'],
+  },
   quietHours: {
     singular: 'quiet period',
     role: 'admin',
@@ -74,6 +87,12 @@ export const kinds = {
   },
   senders: { singular: 'sender', role: 'operator', spec: sender, columns: ['channel', 'from', 'brand'] },
   tenants: { singular: 'tenant', role: 'operator', spec: tenant, columns: ['providers', 'channels', 'markets'] },
+  approvalPolicies: {
+    singular: 'approval policy',
+    role: 'admin',
+    spec: approvalPolicy,
+    columns: ['confirm', 'deadline', 'always'],
+  },
   ...policies,
   scenes: { singular: 'scene', role: 'editor', spec: scene, columns: ['transactional', 'topic'] },
   audiences: { singular: 'audience', role: 'editor', spec: audience, columns: ['include', 'exclude', 'country'] },

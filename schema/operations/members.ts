@@ -65,8 +65,12 @@ export const memberOperations = {
     path: '/members/{name}',
     summary: 'Remove a member, which ends their tokens',
     role: 'admin',
-    input: z.strictObject({ name: memberName }),
+    input: z.strictObject({
+      name: memberName,
+      successor: memberName.optional().describe('who takes their part in pending approvals'),
+    }),
     output: member,
+    audited: ['successor'],
     command: { name: 'members remove' },
   }),
   'tokens.list': operation({

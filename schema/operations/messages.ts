@@ -20,6 +20,7 @@ export const message = z.object({
   detail: z.string().nullable(),
   providerId: z.string().nullable(),
   attempts: z.int(),
+  cost: z.number().nullable(),
   at: timestamp,
 });
 export type MessageDetails = z.output<typeof message>;

@@ -20,6 +20,7 @@ export const task = z.object({
   sendBy: timestamp,
   closedAt: timestamp.nullable().describe('when it had ended and every row had its outcome recorded'),
   counts: z.object({ audience: count, sent: count, skipped: count, failed: count, unknown: count, pending: count }),
+  spend: z.number().describe('on its messages that may have left'),
   warnings: z.array(z.string()).describe('that it has stalled, or will not finish in time'),
   reasons: z.array(z.object({ outcome: z.enum(outcomes), reason: z.string(), count })),
   variants: z.array(z.object({ variant: z.string(), outcome: z.enum(outcomes), count })),

@@ -11,7 +11,8 @@ function taskId(ref: TaskRef): string {
 }
 
 const builders: { [Name in keyof Workflows]: (ref: Workflows[Name]) => string } = {
-  approval: ({ tenant, rule, version }) => `approval/${tenant}/${rule}/v${version}`,
+  approval: ({ tenant, kind, name, version, approvalId }) =>
+    `approval/${tenant}/${kind}/${name}/v${version}~${approvalId.slice(0, 8)}`,
   rule: ({ tenant, rule }) => `rule/${tenant}/${rule}`,
   plan: (ref) => `plan/${planId(ref)}`,
   audience: (ref) => `audience/${planId(ref)}`,

@@ -1,4 +1,4 @@
-import type { Channel } from '../words.ts';
+import type { ApprovalKind, Channel } from '../words.ts';
 
 /** Names travel beside the ids, so that workflow ids and search attributes are readable. */
 export interface RuleRef {
@@ -7,9 +7,14 @@ export interface RuleRef {
   ruleId: string;
 }
 
-export interface ApprovalRef extends RuleRef {
+export interface ApprovalRef {
   approvalId: string;
+  tenant: string;
+  kind: ApprovalKind;
+  name: string;
   version: number;
+  rule?: string;
+  planId?: string;
 }
 
 export interface PlanRef extends RuleRef {

@@ -24,7 +24,9 @@ async function grantedTenant(operator, suffix, grants) {
 async function withProvider() {
   const [operator, gateway] = [await fanfare.tenant(), await startGateway()];
   const provider = `${operator.name}-sms`;
-  await operator.configure({ providers: [{ name: provider, channel: 'sms', type: 'http', url: gateway.url }] });
+  await operator.configure({
+    providers: [{ name: provider, channel: 'sms', type: 'http', url: gateway.url, price: 0.01 }],
+  });
   return { operator, gateway, provider };
 }
 
@@ -50,6 +52,8 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
     markets: { name, language: 'nl' },
     topics: { name, label: 'secret' },
     caps: { name, max: 9, per: 'day', brand: 'secret' },
+    budgets: { name, campaign: 'secret', daily: 9 },
+    approvalPolicies: { name: 'plan', groups: [{ name: 'secret' }] },
     quietHours: { name, channels: ['email'], markets: ['secret'], from: '1:00', to: '2:00' },
     blockedWords: { name, words: ['secretive'] },
     consentRequirements: { name, channels: ['email'], markets: ['secret'] },
@@ -117,8 +121,17 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
     const known = {
       ...values,
       id: ids[noun],
+      name: specs[noun]?.name ?? name,
+      ...(noun === 'approvals' && { from: name }),
       spec: specs[noun] ?? { ...senders[0], type: 'http' },
-      to: operationId === 'templates.test' ? [phone(0)] : 1,
+      to:
+        operationId === 'templates.test'
+          ? [phone(0)]
+          : noun === 'approvals'
+            ? name
+            : noun === 'spend'
+              ? '2100-01-01'
+              : 1,
       reason: noun === 'suppressions' ? 'opted-out' : 'x',
     };
     const url = new URL(FANFARE_URL + path.replace(/\{(\w+)\}/g, (_, field) => known[field]));
@@ -157,12 +170,9 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
       );
     return { ...held, holds: held.holds.filter((hold) => hold.name === victim.name) };
   }
-  await until(
-    'the approval is enacted',
-    async () =>
-      (await fanfare.query('select from approvals where tenant_id = $1 and closed_at is not null', tenantId)).length ===
-      1,
-  );
+  const busy =
+    "select from approvals where tenant_id = $1 and (look_at < now() + '1h' or state <> 'pending' and closed_at is null)";
+  await until('the approvals are at rest', async () => (await fanfare.query(busy, tenantId)).length === 0);
   const before = await everything();
 
   const { paths } = await (await fetch(`${FANFARE_URL}/openapi.json`)).json();

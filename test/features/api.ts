@@ -3,8 +3,10 @@ import { toSnakeCase } from 'drizzle-orm/casing';
 import { PgTable } from 'drizzle-orm/pg-core';
 import { expect, test } from 'vitest';
 import * as access from '../../schema/db/access.ts';
+import * as approvals from '../../schema/db/approvals.ts';
 import * as configuration from '../../schema/db/configuration.ts';
 import * as ledger from '../../schema/db/ledger.ts';
+import * as money from '../../schema/db/money.ts';
 import * as running from '../../schema/db/operations.ts';
 import * as people from '../../schema/db/people.ts';
 import * as tasks from '../../schema/db/tasks.ts';
@@ -120,7 +122,7 @@ test.concurrent("what a rule uses can't be deleted", async () => {
 });
 
 test.concurrent('the typed tables agree with the migrations', async () => {
-  const tables = [access, configuration, ledger, people, running, tasks]
+  const tables = [access, approvals, configuration, ledger, money, people, running, tasks]
     .flatMap(Object.values)
     .filter((value) => is(value, PgTable));
   const typed = tables.flatMap((table) =>

@@ -15,14 +15,16 @@ async function setUp() {
 test('a bare signal approves nothing, and a rejected rule sends nothing', async () => {
   const { tenant, gateway, options } = await setUp();
   const [{ id }] = (await tenant.apply(options)).approvals;
-  const handle = fanfare.platform.temporal.client.workflow.getHandle(`approval/${tenant.name}/sale/v1`);
+  const handle = fanfare.platform.temporal.client.workflow.getHandle(
+    `approval/${tenant.name}/rule/sale/v1~${id.slice(0, 8)}`,
+  );
   const looks = async () =>
     (await handle.fetchHistory().catch(() => ({ events: [] }))).events.filter(
       (event) => event.activityTaskCompletedEventAttributes,
     ).length;
-  await until('it has looked once', async () => (await looks()) === 1);
+  await until('it has looked once', async () => (await looks()) >= 2);
   await handle.signal('decided');
-  await until('it has looked again', async () => (await looks()) === 2);
+  await until('it has looked again', async () => (await looks()) >= 4);
   expect((await handle.describe()).status.name).toBe('RUNNING');
 
   await tenant.api('approvals.reject', { id, reason: 'Wrong date' });

@@ -1,0 +1,64 @@
+// Values for placeholders whose real ones aren't at hand.
+import type { Platform } from '../../infra/platform.ts';
+import type { Review } from '../../schema/operations/approvals.ts';
+import type { Variable } from '../../schema/operations/specs/template.ts';
+import type { ChainNode } from '../chain/node.ts';
+import type { Library } from '../configuration/library.ts';
+import { compileContent } from '../rules/content.ts';
+import type { CompiledTemplate } from '../templates/template.ts';
+import { present } from './rendered.ts';
+
+const BY_TYPE: Partial<Record<Variable['type'], string>> = {
+  number: '1',
+  date: '2000-01-31',
+  url: 'https://example.com/',
+  boolean: 'true',
+  json: '[]',
+};
+
+function standInsFor(names: Iterable<string>, declared: CompiledTemplate['variables']): Record<string, string> {
+  const variables = new Map(declared);
+  return Object.fromEntries(
+    [...names].map((name) => {
+      const { type = 'text', maxLength, default: given } = variables.get(name) ?? {};
+      return [name, String(given ?? BY_TYPE[type] ?? `[${name}]`.slice(0, maxLength))];
+    }),
+  );
+}
+
+/** Takes the hook's place, which must not be shown an audience that nobody has approved. */
+export const hookStandIn: ChainNode = {
+  name: 'hook',
+  optional: false,
+  whenDown: 'defer',
+  async run({ job }, messages) {
+    const added = standInsFor(
+      job.rule.hook?.adds ?? [],
+      job.variants.flatMap(({ compiled }) => compiled.variables),
+    );
+    for (const message of messages) message.added = added;
+    return new Map();
+  },
+};
+
+export async function sampleTemplate(
+  platform: Platform,
+  tenantId: string,
+  library: Library,
+  name: string,
+): Promise<Review['samples']> {
+  const { spec } = library('templates', name);
+  const { channel } = spec;
+  const compiled = await compileContent(platform, spec, { tenantId, library, channel });
+  try {
+    return [
+      {
+        channel,
+        ...present({ address: '', content: compiled.render(standInsFor(compiled.used, compiled.variables)) }, channel),
+      },
+    ];
+  } catch {
+    // It needs values with more shape than a stand-in has.
+    return [];
+  }
+}
