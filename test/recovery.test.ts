@@ -20,6 +20,7 @@ test('with Postgres older than Temporal, nothing goes twice, doubt is named and 
   const provider = { url: gateway.url, rate: 200 };
   const single = (rule, row, fields) => ({ rule, csv: csvOf('phone', [phone(row)]), provider, ...fields });
   const audience = phones(600);
+  await tenant.configure({ caps: [{ name: 'weekly', max: 5, per: 'week' }] });
   const future = await tenant.launch(single('future', 1000, { schedule: inSeconds(7200) }));
   const [pending] = (await tenant.apply(single('pending', 1001))).approvals;
   const running = await tenant.launch({ csv: csvOf('phone', audience), provider });

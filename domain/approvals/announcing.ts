@@ -31,7 +31,13 @@ export async function announceApproval(platform: Platform, id: string): Promise<
   const found = await one(selectApprovals(db, eq(approvals.id, id)));
   // It was decided since the workflow looked, and that comes first.
   if (found.state !== 'pending' && !found.closedAt) return 0;
-  if (found.state === 'approved' && found.kind === 'rule') await approvedEstimate(platform, found);
+  const hasApprover = found.groups.some(({ seats }) => seats.some(({ approvedBy }) => approvedBy));
+  if (found.kind === 'rule' && hasApprover) {
+    // If this fails, its first large plan takes it.
+    await approvedEstimate(platform, found).catch((err: unknown) =>
+      platform.log.warn({ err, approval: id }, 'A rule could not be estimated'),
+    );
+  }
 
   const next = Math.min(...(await (found.state === 'pending' ? ask(platform, found) : tellDecision(platform, found))));
   const lookAt = Number.isFinite(next) ? new Date(next) : null;

@@ -4,7 +4,7 @@ import type { Pins } from '../../schema/db/configuration.ts';
 
 /**
  * Whose unapproved work these versions hold. One member's edit to an audience makes a version of
- * the rule that also carries another's edit to its template, or to the rule itself.
+ * the rule that also carries another's edit to its template, or to the rule itself. Publishing a draft doesn't make it one's own.
  */
 export async function authorsOf(db: Db, covers: Pins['versions']): Promise<string[]> {
   const { rows } = await db.execute<{ author_id: string }>(sql`
@@ -13,7 +13,7 @@ export async function authorsOf(db: Db, covers: Pins['versions']): Promise<strin
       where key not like 'senders/%'
     ), alike as (
       select c.key, v.id, v.version, v.author_id from covered c
-      join versions v on v.definition_id = c.definition_id and (v.id = c.id or (c.key like 'rules/%' and v.spec = c.spec))
+      join versions v on v.definition_id = c.definition_id and v.version <= c.version and v.spec - 'draft' = c.spec - 'draft'
     )
     select (array_agg(author_id order by version))[1] as author_id from alike
     group by key

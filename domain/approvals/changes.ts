@@ -100,7 +100,7 @@ export class Requests {
     // Writing a template into the rule is no way round those who approve templates.
     const inline =
       template && rule.spec.send.flatMap(variantsOf).some((variant) => typeof variant.template !== 'string');
-    const policy = inline && template.groups ? { ...own, groups: joinGroups(template, own) } : own;
+    const policy = inline ? { ...own, groups: joinGroups(template, own) } : own;
     const covers = { ...rule.pins.versions, [`rules/${rule.spec.name}`]: rule.id };
     this.made.push({
       ...(await requestApproval(this.#call, { kind: 'rule', subject: rule, covers, needs }, policy)),

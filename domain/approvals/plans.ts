@@ -8,6 +8,8 @@ import type { ApprovalRef } from '../../schema/temporal/workflows.ts';
 import { endStates } from '../../schema/words.ts';
 import { estimatePlan, estimateRule } from '../rehearsals/estimates.ts';
 import { loadRule } from '../rules/loading.ts';
+import { actIfFileIsLost } from '../tasks/lost-files.ts';
+import { expireIfLate } from '../tasks/progress.ts';
 import { lockTasksOfPlan, phaseOf, planOf } from '../tasks/transitions.ts';
 import { type ApprovalPolicy, readApprovalPolicies } from './policies.ts';
 import { refOf, selectApprovals } from './records.ts';
@@ -18,16 +20,25 @@ const ABOVE = { times: 2, moreRows: 10_000 };
 /** Runs before the plan is sharded, and so before any of its tasks can start. Returns the approval that it waits for. */
 export async function reviewPlan(platform: Platform, planId: string): Promise<ApprovalRef | undefined> {
   const { db } = platform;
-  const own = eq(approvals.planId, planId);
-  const [asked] = await selectApprovals(db, own);
+  const [asked] = await selectApprovals(db, eq(approvals.planId, planId));
   if (asked) return asked.state === 'pending' ? refOf(asked) : undefined;
   const plan = await planOf(db, { planId });
-  const underWay = sql`plan_id = ${planId} and (audience is not null or started_at is not null)`;
-  if (!plan.fileId || (await db.$count(tasks, underWay)) > 0) return undefined;
+  const own = await db.transaction(async (tx) => {
+    const found = [];
+    for (const task of await lockTasksOfPlan(tx, planId)) found.push(await expireIfLate(tx, task));
+    return found;
+  });
+  const isPast = own.some(({ audience, startedAt }) => audience !== null || startedAt);
+  if (isPast || !own.some((task) => phaseOf(task) === 'sharding')) return undefined;
 
   const { rule: ofRules, plan: ofPlans } = await readApprovalPolicies(db, plan.tenantId);
   const ofRule = (await lastApprovalOf(db, plan.versionId)) as ApprovalRow;
-  const { rows, cost } = await estimatePlan(platform, await loadRule(db, plan.versionId), plan, false);
+  const { rows, cost } = await estimatePlan(platform, await loadRule(db, plan.versionId), plan, false).catch(
+    async (error: unknown) => {
+      for (const { id } of own) await actIfFileIsLost(platform, id, error);
+      throw error;
+    },
+  );
   const cause = ofPlans?.always
     ? 'the policy asks it of every plan'
     : await excess(platform, ofRule, { rows, cost }, ofPlans?.above);
@@ -35,7 +46,7 @@ export async function reviewPlan(platform: Platform, planId: string): Promise<Ap
 
   return db.transaction(async (tx) => {
     const waiting = (await lockTasksOfPlan(tx, planId)).filter((task) => phaseOf(task) === 'sharding');
-    if (waiting.length === 0 || (await tx.$count(approvals, own)) > 0) return undefined;
+    if (waiting.length === 0 || (await tx.$count(approvals, eq(approvals.planId, planId))) > 0) return undefined;
     const expiresAt = new Date(Math.max(...waiting.map(({ startBy, sendBy }) => Math.min(+startBy, +sendBy))));
     const { tenantId, name, version, versionId, authorId, authors } = ofRule;
     const request = {
@@ -79,7 +90,10 @@ async function excess(
 
   const mostRows = Math.max(...approved.map((one) => one.rows ?? 0));
   if (isFarAbove(rows, mostRows, moreRows)) return `its audience has ${rows} rows, and ${mostRows} were approved`;
-  const [dearest] = approved.filter(({ cost }) => cost !== null).sort((a, b) => Number(b.cost) - Number(a.cost));
+  // Rows that were approved before there was a price have no cost to compare with.
+  const [dearest] = approved
+    .filter((one) => one.cost !== null || one.rows === null)
+    .sort((a, b) => Number(b.cost) - Number(a.cost));
   if (!real.cost || !dearest) return undefined;
   const cost = Number(dearest.cost);
   // Fanfare knows no currency, so by default the margin is what so many messages cost.
@@ -87,14 +101,14 @@ async function excess(
   return isFarAbove(real.cost, cost, margin) ? `it costs about ${real.cost}, and ${cost} was approved` : undefined;
 }
 
-/** Of an approved rule. It is taken once, moments after the decision. */
+/** Of a rule. It is taken once, moments after its first approver has seen it. */
 export async function approvedEstimate(
   platform: Platform,
   { id, versionId, decidedAt, estimate }: ApprovalRow,
 ): Promise<Estimate> {
   if (estimate) return estimate;
   const { db } = platform;
-  const { rows, cost } = await estimateRule(platform, await loadRule(db, versionId), false, decidedAt as Date);
+  const { rows, cost } = await estimateRule(platform, await loadRule(db, versionId), false, decidedAt ?? undefined);
   const first = sql`coalesce(estimate, ${JSON.stringify({ rows, cost })})`;
   return (await one(db.update(approvals).set({ estimate: first }).where(eq(approvals.id, id)).returning()))
     .estimate as Estimate;

@@ -47,7 +47,13 @@ export function groupsOf(policy: Pick<ApprovalPolicy, 'groups'>, authorNames: st
 }
 
 /** The steps of one policy, and then those of another. */
-export function joinGroups({ groups: first = [] }: ApprovalPolicy, then?: ApprovalPolicy): ApprovalPolicy['groups'] {
+export function joinGroups(
+  { groups: first = ANY_APPROVER, webhook }: ApprovalPolicy,
+  then?: ApprovalPolicy,
+): ApprovalPolicy['groups'] {
   const last = Math.max(...first.map(({ step }) => step));
-  return [...first, ...(then?.groups ?? ANY_APPROVER).map((group) => ({ ...group, step: last + group.step }))];
+  return [
+    ...first.map((group) => ({ webhook, ...group })),
+    ...(then?.groups ?? ANY_APPROVER).map((group) => ({ ...group, step: last + group.step })),
+  ];
 }

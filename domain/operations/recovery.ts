@@ -85,7 +85,10 @@ async function doubtWhatMayHaveGone(platform: Platform): Promise<number> {
   for await (const occurrence of occurrencesThatMayHaveGone(platform)) {
     await db.insert(doubtedOccurrences).values(occurrence).onConflictDoNothing();
   }
-  for (const { id } of await db.select().from(definitions).where(isNotNull(definitions.approvedVersion))) {
+  for (const { id } of await db
+    .select()
+    .from(definitions)
+    .where(and(eq(definitions.kind, 'rules'), isNotNull(definitions.approvedVersion)))) {
     await ensurePlans(platform, id, { everyMissed: true });
   }
 

@@ -2,6 +2,7 @@
 // shards and details wait until it has closed; its check of opt-outs protects the person meanwhile.
 import { and, eq, isNotNull, isNull, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
+import { notices } from '../../schema/db/access.ts';
 import { erasedLines, erasures, imports, type Person } from '../../schema/db/people.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import { channelOf } from '../audiences/addresses.ts';
@@ -94,6 +95,10 @@ async function close(platform: Platform, { id, tenantId, person }: Erasure): Pro
     );
     await takeEffect(tx, tenantId, { ids: [...person.ids, ...back.map((contact) => contact.id)], addresses });
     for (const address of addresses) await hideSuppressions(tx, { tenantId, channel: channelOf(address) }, address);
+    await tx
+      .update(notices)
+      .set({ enclosure: null })
+      .where(and(eq(notices.tenantId, tenantId), isNotNull(notices.enclosure)));
     await tx.update(erasures).set({ closedAt: new Date(), person: null }).where(eq(erasures.id, id));
   });
 }

@@ -70,8 +70,8 @@ async function estimate(
   const rehearses = isPriced || withSamples;
   if (known !== undefined && !rehearses) return { rows: known, cost: null, samples: [] };
 
-  // A file may be sorted by country, so where prices go by destination the sample is from all of it.
-  const { sample, seen } = await sampleOf(source, known !== undefined && !providers.some(({ prices }) => prices));
+  // A file may be sorted by country, or by who has a phone, so a cost needs a sample from all of it.
+  const { sample, seen } = await sampleOf(source, known !== undefined && !isPriced);
   const rows = known ?? seen;
   const pages = (async function* () {
     yield sample;

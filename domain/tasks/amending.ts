@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { eq } from 'drizzle-orm';
+import { approvals } from '../../schema/db/approvals.ts';
 import { tasks, taskTransitions } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Channel } from '../../schema/words.ts';
@@ -46,6 +47,10 @@ export async function amendTask(call: Call, taskId: string): Promise<void> {
   if (task.state !== 'paused') throw refuse(`it is ${task.state}, and must be paused`);
   if (!approved || approved.id === task.versionId)
     throw refuse(`${ref.rule} has no newer approved version. Apply the change and have it approved`);
+  if ((await db.$count(approvals, eq(approvals.planId, plan.id))) > 0)
+    throw refuse(
+      'its plan needed an approval of its own, for the version that it has. Stop it, and send to the rest anew',
+    );
   if (!task.fileId) throw refuse('its audience is not made yet');
 
   const [before, after] = [await loadRule(db, task.versionId), await loadRule(db, approved.id)];

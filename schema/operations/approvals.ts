@@ -51,7 +51,7 @@ const review = approval.extend({
 export type Review = z.output<typeof review>;
 
 const columns = ['id', 'kind', 'name', 'version', 'state', 'author', 'waitingFor', 'createdAt'];
-const audited = ['kind', 'name', 'version', 'state'];
+const audited = ['kind', 'name', 'rule', 'version', 'state'];
 
 export const approvalOperations = {
   'approvals.list': operation({

@@ -4,7 +4,7 @@ import { asMember, outcomes } from '../support/fanfare.ts';
 import { until } from '../support/processes.ts';
 import { firstTask, noticeTo, startTeam } from '../support/team.ts';
 import { startService } from '../support/vendors.ts';
-import { fanfare, noticeRelay } from './shared.ts';
+import { fanfare } from './shared.ts';
 
 const approvers = (...names) => Object.fromEntries(names.map((name) => [name, 'approver']));
 const policy = (name, fields) => ({ approvalPolicies: [{ name, ...fields }] });
@@ -77,9 +77,14 @@ describe.concurrent('approval policies', () => {
     };
     const [{ id }] = (await tenant.apply(edit)).approvals;
 
-    const mailed = () =>
-      noticeRelay.received.find(({ to, raw }) => to.includes(tenant.name) && raw.includes(`approvals show ${id}`));
-    const mail = (await until('it is mailed', mailed)).raw.toString();
+    const mailpit = async (path) => (await fetch(`${fanfare.env.MAILPIT_URL}/api/v1/${path}`)).json();
+    const { ID } = await until(
+      'it is mailed',
+      async () => (await mailpit(`search?query=to:ann@${tenant.name} subject:"version 2"`)).messages[0],
+      60_000,
+      200,
+    );
+    const mail = (await mailpit(`message/${ID}`)).Text;
     for (const part of [
       'Audience: 3 rows',
       'Cost: about 0.15',

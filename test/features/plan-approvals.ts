@@ -33,6 +33,8 @@ describe.concurrent('approving a plan', () => {
     await noticeTo(ann, 'a plan of the rule sale waits');
     await expect(tenant.api('approvals.approve', asked[0])).rejects.toThrow("can't approve your own");
     await tenant.api('tasks.pause', { id: approved.id });
+    await approveAndSettle(tenant, ann, { ...options, schedule: YEARLY, template: { text: 'Unseen' } });
+    await expect(tenant.api('tasks.amend', { id: approved.id })).rejects.toThrow('approval of its own');
     await tenant.api('tasks.resume', { id: approved.id });
 
     await ann.api('approvals.reject', { ...asked[1], reason: 'Not today' });
@@ -96,6 +98,21 @@ describe.concurrent('approving a plan', () => {
     const { cause, cost } = await ann.api('approvals.get', await heldBy(tenant, await run(tenant)));
     expect(cause).toMatch(/^it costs about .*, and 120 was approved$/);
     expect(Math.abs(cost - 390)).toBeLessThan(8);
+  });
+
+  test('an audience that grows between its approval and its confirmation is not approved by that', async () => {
+    const { tenant, options, ann } = await startTeam(fanfare, { ann: 'approver' });
+    const also = {
+      approvalPolicies: [
+        { name: 'rule', confirm: true },
+        { name: 'plan', above: { moreRows: 1 } },
+      ],
+    };
+    await approveAndSettle(tenant, ann, { ...options, also, csv: undefined, audience: { segment: { all: [] } } });
+    await tenant.importCsv(options.csv);
+    await tenant.api('approvals.confirm', { id: (await tenant.api('approvals.list', {}))[0].id });
+    const { cause } = await ann.api('approvals.get', await heldBy(tenant, await firstTask(tenant)));
+    expect(cause).toBe('its audience has 2 rows, and 0 were approved');
   });
 
   test("a service's first answer is measured against nothing", async () => {

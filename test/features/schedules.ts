@@ -303,7 +303,8 @@ describe.concurrent('plans', () => {
   });
 });
 
-test.concurrent('what is exported applies again with no change', async () => {
+// Alone, since the export has every tenant, and other tests change theirs.
+test('what is exported applies again with no change', async () => {
   const { tenant, options } = await setUp();
   const { id: file } = await tenant.api('images.upload', {}, new Blob(['GIF89a']));
   const also = {
