@@ -7,6 +7,9 @@ import { readCsv } from '../domain/audiences/csv.ts';
 import { storeTable } from '../domain/audiences/files.ts';
 import { previewAudience } from '../domain/audiences/preview.ts';
 import { listNodes, switchNode } from '../domain/chain/switches.ts';
+import { acceptMessages } from '../domain/direct/intake.ts';
+import { cancelMessage, showMessage } from '../domain/direct/status.ts';
+import { growLane, listLanes } from '../domain/lanes/partitions.ts';
 import { listDeadLetters } from '../domain/messages/dead-letters.ts';
 import { exportMessages } from '../domain/messages/export.ts';
 import { findMessages } from '../domain/messages/find.ts';
@@ -18,6 +21,7 @@ import type { CheckedInput, OperationId, Output } from '../schema/operations/ind
 import { accessHandlers, type SignInId } from './access.ts';
 import { brakeHandlers } from './brakes.ts';
 import { configurationHandlers } from './configuration.ts';
+import { inboxHandlers, type RecipientId } from './inbox.ts';
 import { peopleHandlers } from './people.ts';
 import { taskHandlers } from './tasks.ts';
 import { templateHandlers } from './templates.ts';
@@ -28,7 +32,9 @@ export type Handler<Id extends OperationId> = (
   upload: AsyncIterable<Uint8Array>,
 ) => Promise<Output<Id>>;
 
-export type Handlers<Ids extends OperationId = Exclude<OperationId, SignInId>> = { [Id in Ids]: Handler<Id> };
+export type Handlers<Ids extends OperationId = Exclude<OperationId, SignInId | RecipientId>> = {
+  [Id in Ids]: Handler<Id>;
+};
 
 /** An answer is cut down to its operation's output, so a handler may return more. */
 export const handlers: Handlers = {
@@ -38,6 +44,7 @@ export const handlers: Handlers = {
   ...taskHandlers,
   ...brakeHandlers,
   ...accessHandlers,
+  ...inboxHandlers,
 
   'files.upload': async (call, { encoding }, upload) =>
     storeTable(call, call.member.tenantId, await readCsv(upload, encoding)),
@@ -53,6 +60,9 @@ export const handlers: Handlers = {
   'approvals.withdraw': withdraw,
   'approvals.reassign': reassign,
 
+  'messages.send': acceptMessages,
+  'messages.get': (call, { id }) => showMessage(call, id),
+  'messages.cancel': (call, { id }) => cancelMessage(call, id),
   'messages.find': findMessages,
   'messages.export': (call, { task }) => exportMessages(call, task),
 
@@ -62,6 +72,8 @@ export const handlers: Handlers = {
 
   'secret.get': async (call) => ({ secret: signingSecret(call, call.member.tenantId) }),
   'deadLetters.list': listDeadLetters,
+  'lanes.list': listLanes,
+  'lanes.grow': growLane,
   'nodes.list': ({ db }) => listNodes(db),
   'nodes.bypass': ({ db }, { name }) => switchNode(db, name, 'bypassed'),
   'nodes.hold': ({ db }, { name }) => switchNode(db, name, 'held'),

@@ -4,6 +4,7 @@ import { audit } from '../domain/access/audit.ts';
 import { readJson } from '../domain/access/bodies.ts';
 import { type Call, requireRole } from '../domain/access/call.ts';
 import { authenticate, requireScope } from '../domain/access/tokens.ts';
+import { readerOf } from '../domain/inbox/tokens.ts';
 import type { Db } from '../infra/clients/postgres.ts';
 import type { Platform } from '../infra/platform.ts';
 import { type OperationId, operations } from '../schema/operations/index.ts';
@@ -11,6 +12,7 @@ import { hasJsonBody, type Operation, pathFields } from '../schema/operations/op
 import { check } from '../schema/operations/refusal.ts';
 import { type SignInId, signInHandlers } from './access.ts';
 import { handlers } from './handlers.ts';
+import { type RecipientId, recipientHandlers } from './inbox.ts';
 
 const MAX_JSON_MEGABYTES = 32;
 /** Signals that take longer go on after the answer: the change itself is committed. */
@@ -22,19 +24,25 @@ type AnyHandler = (call: Call, input: unknown, upload: AsyncIterable<Uint8Array>
 export async function perform(platform: Platform, id: OperationId, context: Context): Promise<Response> {
   const operation: Operation = operations[id];
   if (operation.role === 'anyone') return performSignIn(platform, id as SignInId, context);
-  const member = await authenticate(platform.db, context.req.header('authorization')?.replace(/^Bearer +/i, '') ?? '');
+  const token = context.req.header('authorization')?.replace(/^Bearer +/i, '') ?? '';
+  if (operation.role === 'recipient') return performForRecipient(platform, id as RecipientId, token, context);
+  const member = await authenticate(platform.db, token);
   requireRole(member, operation.role, `call ${id}`);
   requireScope(member, id);
   const fields = hasJsonBody(operation) ? await readJson(bodyOf(context), MAX_JSON_MEGABYTES) : context.req.query();
-  const input = check(operation.input, { ...fields, ...context.req.param() });
+  const headers = Object.entries(operation.headers ?? {}).flatMap(([field, header]) => {
+    const value = context.req.header(header);
+    return value === undefined ? [] : [[field, value]];
+  });
+  const input = check(operation.input, { ...fields, ...Object.fromEntries(headers), ...context.req.param() });
 
-  const readOnly = operation.method === 'get' || operation.readOnly;
+  const unaudited = operation.method === 'get' || operation.readOnly || operation.queues;
   const signals: Parameters<Call['afterCommit']>[0][] = [];
   async function act(db: Db): Promise<unknown> {
     const call: Call = { ...platform, db, member, afterCommit: (signal) => signals.push(signal) };
     const result = await (handlers[id as keyof typeof handlers] as AnyHandler)(call, input, bodyOf(context));
     const output = operation.download ? result : operation.output.parse(result);
-    if (!readOnly) {
+    if (!unaudited) {
       const known: Record<string, unknown> = { ...(output as object), ...input };
       const kept = [...pathFields(operation), ...(operation.audited ?? [])];
       const detail = Object.fromEntries(kept.map((field) => [field, known[field]]));
@@ -42,7 +50,7 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
     }
     return output;
   }
-  const output = await (readOnly || operation.upload || operation.lengthy
+  const output = await (unaudited || operation.upload || operation.lengthy
     ? act(platform.db)
     : platform.db.transaction(act));
 
@@ -51,9 +59,27 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
       setTimeout(resolve, SIGNALS_WITHIN_MS);
       void signalAll(platform, signals).then(resolve);
     });
-  if (!operation.download) return context.json(output as object);
-  const headers = { 'content-type': `${operation.download}; charset=utf-8` };
-  return new Response(ReadableStream.from(output as AsyncIterable<Uint8Array>), { headers });
+  if (!operation.download) return context.json(output as object, operation.queues ? 202 : 200);
+  return new Response(ReadableStream.from(output as AsyncIterable<Uint8Array>), {
+    headers: { 'content-type': `${operation.download}; charset=utf-8` },
+  });
+}
+
+async function performForRecipient(
+  platform: Platform,
+  id: RecipientId,
+  token: string,
+  context: Context,
+): Promise<Response> {
+  const { input, output } = operations[id];
+  const reader = readerOf(platform, token);
+  const result = await recipientHandlers[id](
+    platform.db,
+    reader,
+    check(input, { ...context.req.query(), ...context.req.param() }) as never,
+  );
+  context.header('cache-control', 'no-store');
+  return context.json(output.parse(result));
 }
 
 async function performSignIn(platform: Platform, id: SignInId, context: Context): Promise<Response> {

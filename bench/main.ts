@@ -4,8 +4,9 @@ import { bulk } from './bulk.ts';
 import { chain } from './chain.ts';
 import { email } from './email.ts';
 import { rules } from './rules.ts';
+import { traffic } from './traffic.ts';
 
-const benchmarks = { bulk, email, chain, audiences, rules };
+const benchmarks = { bulk, email, chain, audiences, rules, traffic };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 if (unknown) {

@@ -7,12 +7,27 @@ const MAX_ROWS = 10_000_000;
 const fresh = () => ({ received: 0, distinct: 0, bytes: 0, firstAt: 0 });
 const seen = new Uint8Array(MAX_ROWS);
 let tally = fresh();
+/** Of the requests to /logged, since it was last asked for. */
+const log = [];
 
 function accept(row) {
   tally.firstAt ||= Date.now();
   tally.received++;
   if (!seen[row]) tally.distinct++;
   seen[row] = 1;
+}
+
+/** A direct message has the time of its request after its first word. */
+function entryOf(messages) {
+  const at = performance.timeOrigin + performance.now();
+  const [text, sent] = messages[0].text.split(' ');
+  const entry = { at, text, count: messages.length };
+  if (!sent) return entry;
+  return {
+    ...entry,
+    ids: messages.map(({ id }) => id),
+    lags: messages.map((one) => Math.round(at - one.text.split(' ')[1])),
+  };
 }
 
 function http() {
@@ -23,6 +38,7 @@ function http() {
       const body = Buffer.concat(chunks);
       const { messages } = JSON.parse(body.toString());
       if (request.url === '/hook') return response.end('{"messages": []}');
+      if (request.url === '/logged') log.push(entryOf(messages));
       tally.bytes += body.length;
       for (const { to } of messages) accept(Number(to.slice(-7)));
       response.end();
@@ -67,7 +83,8 @@ function smtp() {
 
 const server = { http, smtp }[process.argv[2]]().listen(0, '127.0.0.1', () => process.send(server.address()));
 process.on('disconnect', () => process.exit());
-process.on('message', () => {
+process.on('message', (asked) => {
+  if (asked === 'log') return process.send(log.splice(0));
   process.send(tally);
   tally = fresh();
   seen.fill(0);

@@ -14,8 +14,14 @@ export const whole = (number) => Math.round(number).toLocaleString('en');
 async function startReceiver(protocol) {
   const child = fork(new URL('receiver.ts', import.meta.url), [protocol]);
   const [{ port }] = await once(child, 'message');
+  const log = [];
   return {
     port,
+    async log() {
+      child.send('log');
+      for (const entry of (await once(child, 'message'))[0]) log.push(entry);
+      return log;
+    },
     /** What arrived since the last tally. */
     async tally() {
       child.send('tally');
@@ -117,6 +123,8 @@ export async function withRig(protocol, act, settings = {}) {
   try {
     return await act({
       port: receiver.port,
+      log: receiver.log,
+      tally: receiver.tally,
       env: dev.env,
       client,
       cli,

@@ -8,6 +8,8 @@ const assets = ['schema/migrations', 'infra/local/environment.yml', 'infra/local
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync('tsc', ['--noEmit', 'false'], { stdio: ['ignore', 2, 2] });
+// The client's types are those of the operations.
+execFileSync('tsc', ['--project', 'schema/operations'], { stdio: ['ignore', 2, 2] });
 for (const asset of assets) cpSync(asset, `dist/${asset}`, { recursive: true });
 
 const { code } = await bundleWorkflowCode({

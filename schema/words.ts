@@ -1,4 +1,6 @@
-export const channels = ['email', 'sms'] as const;
+/** Those that reach a person by an address of their own. An inbox goes by the contact's id. */
+export const outsideChannels = ['email', 'sms'] as const;
+export const channels = [...outsideChannels, 'inbox'] as const;
 export type Channel = (typeof channels)[number];
 
 /** In rising order: each may do all that the ones before it may. */
@@ -27,6 +29,9 @@ export type Control = (typeof controls)[number];
 
 export const outcomes = ['sent', 'skipped', 'failed', 'unknown'] as const;
 export type Outcome = (typeof outcomes)[number];
+
+export const fallbackCauses = ['failure', 'no-address', 'budget'] as const;
+export type FallbackCause = (typeof fallbackCauses)[number];
 
 export const approvalStates = ['pending', 'approved', 'rejected', 'withdrawn', 'expired'] as const;
 export type ApprovalState = (typeof approvalStates)[number];

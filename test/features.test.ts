@@ -13,3 +13,5 @@ import './features/audiences.ts';
 import './features/content.ts';
 import './features/nodes.ts';
 import './features/sending.ts';
+import './features/direct.ts';
+import './features/routing.ts';

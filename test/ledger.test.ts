@@ -15,7 +15,7 @@ const fanfare = useFanfare({}, { serve: false });
 const { query } = fanfare;
 const control = (action) => fanfare.platform.db.transaction((tx) => controlTask(tx, task, action, { cause: 'a test' }));
 const row = (index) => ({ index, line: index + 2, address: `a${index}` });
-let [task, tenantId, tenantName] = ['', '', ''];
+let [task, tenantId, tenantName, providerId] = ['', '', '', ''];
 
 // A real task that is `sending`, with no process but this one to touch its batches.
 beforeAll(async () => {
@@ -24,6 +24,7 @@ beforeAll(async () => {
   task = await tenant.launch({ csv: csvOf('phone', phones(1)), provider: { url: 'http://127.0.0.1:9' } });
   await tenant.task(task, ({ state }) => state === 'sending');
   [{ id: tenantId, name: tenantName }] = await query('select id, name from tenants where name = $1', tenant.name);
+  [{ provider_id: providerId }] = await query('select provider_id from tasks where id = $1', task);
   await serve.stop();
 });
 
@@ -35,14 +36,15 @@ afterAll(async () => {
 
 async function newBatch(size) {
   const [{ id }] = await query(
-    "insert into batches (tenant_id, task_id, key, start, length, states, due_at) values ($1, $2, 'test', 0, 0, $3, now()) returning id",
+    "insert into batches (tenant_id, task_id, key, start, length, states, due_at, provider_id) values ($1, $2, 'test', 0, 0, $3, now(), $4) returning id",
     randomUUID(),
     task,
     Buffer.alloc(size),
+    providerId,
   );
   return {
     id,
-    take: () => Lease.take(fanfare.platform, { batch: id, task, place: 'test@0', traceparent: '' }, {}),
+    take: () => Lease.take(fanfare.platform, providerId, { batch: id, task, place: 'test@0', traceparent: '' }, {}),
     expire: () => query('update batches set lease_until = now() where id = $1', id),
     stored: async () => new RowStates((await query('select states from batches where id = $1', id))[0].states, {}),
   };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Pipeline } from '../domain/chain/pipeline.ts';
-import { feed } from '../domain/lanes/feeder.ts';
-import { announcePipeline, type OpenLane, openLanes, retirePipeline, shareOf } from '../domain/lanes/lanes.ts';
+import { DIRECT_WINDOW, feed } from '../domain/lanes/feeder.ts';
+import { announcePipeline, type OpenLane, openLanes, partOf, retirePipeline } from '../domain/lanes/lanes.ts';
 import { providerType } from '../domain/providers/registry.ts';
 import type { Subscription } from '../infra/clients/kafka.ts';
 import { type Repeater, repeat } from '../infra/repeat.ts';
@@ -14,6 +14,7 @@ const ANNOUNCE_EVERY_MS = 1000;
 const FEED_EVERY_MS = 60_000;
 
 interface Attached {
+  partitions: number;
   window: number;
   /** Batches that this process has received and not finished. */
   inHand: number;
@@ -21,12 +22,13 @@ interface Attached {
   subscription: Subscription;
 }
 
-/** How many batches a lane holds: enough to keep every connection busy, and no more. */
-function windowOf({ spec }: OpenLane, processes: number): number {
-  // With a rate, a batch is about a second of it.
-  if (spec.rate && spec.rate <= 1000) return 2 + processes;
+/** How many batches a lane holds: with the provider's other busy lanes, enough to keep every connection busy, and no more. */
+function windowOf({ spec, direct }: OpenLane, processes: number, busyLanes: number): number {
+  if (direct) return DIRECT_WINDOW;
   const inFlight = spec.concurrency * (spec.batchSize ?? providerType(spec.type).defaultBatchSize);
-  return 8 * processes + 2 * Math.ceil(inFlight / 1000);
+  // With a rate, a batch is about a second of it.
+  const alone = spec.rate && spec.rate <= 1000 ? 2 + processes : 8 * processes + 2 * Math.ceil(inFlight / 1000);
+  return Math.max(2, Math.ceil(alone / Math.max(1, busyLanes)));
 }
 
 /** Attaches a feeder and a consumer to each open lane. */
@@ -41,6 +43,7 @@ export const start: Role = async (platform) => {
   function attach(lane: OpenLane): Attached {
     const topic = laneTopic(lane);
     const state: Attached = {
+      partitions: lane.partitions,
       window: 0,
       inHand: 0,
       feeder: repeat(`Feeding ${topic.name}`, log, async () => {
@@ -75,15 +78,19 @@ export const start: Role = async (platform) => {
 
   const watcher = repeat('Looking for open lanes', log, async () => {
     const unwanted = new Map(attached);
-    for (const lane of await openLanes(platform)) {
-      const { slots, processes } = shareOf(lane, rank);
-      pipeline.setSlots(lane.providerId, slots);
-      if (slots === 0) continue;
-      const { name } = laneTopic(lane);
-      unwanted.delete(name);
-      const state = attached.get(name) ?? attach(lane);
-      state.window = windowOf(lane, processes);
-      if (lane.hungry) state.feeder.wake();
+    for (const lanes of Map.groupBy(await openLanes(platform), ({ providerId }) => providerId).values()) {
+      const widest = lanes.reduce((most, lane) => (lane.partitions > most.partitions ? lane : most));
+      const { slots, place, processes } = partOf(widest, rank);
+      const busyLanes = lanes.filter(({ busy, direct }) => busy && !direct).length;
+      await pipeline.follow(widest, slots);
+      for (const lane of lanes.filter(({ partitions }) => slots > 0 && place < partitions)) {
+        const { name } = laneTopic(lane);
+        const state = attached.get(name) ?? attach(lane);
+        // A group learns of new partitions when a consumer joins it.
+        if (state.partitions === lane.partitions) unwanted.delete(name);
+        state.window = windowOf(lane, Math.min(processes, lane.partitions), busyLanes);
+        if (lane.hungry) state.feeder.wake();
+      }
     }
     for (const [name, state] of unwanted) detach(name, state);
     return LOOK_EVERY_MS;

@@ -23,7 +23,9 @@ export async function spend(
     await limiter.consume(key, points);
   } catch (error) {
     if (!(error instanceof RateLimiterRes)) throw error;
-    throw new Refusal('too-many', `${message} Try again in ${Math.ceil(error.msBeforeNext / 60_000)} minutes.`);
+    throw new Refusal('too-many', `${message} Try again in ${Math.ceil(error.msBeforeNext / 60_000)} minutes.`, {
+      retryAfter: Math.ceil(error.msBeforeNext / 1000),
+    });
   }
   return () => limiter.reward(key, points);
 }

@@ -1,6 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { and, desc, eq, type SQL, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
+import { coalesce } from '../../infra/coalesce.ts';
 import { members, tokens } from '../../schema/db/access.ts';
 import { toMilliseconds } from '../../schema/duration.ts';
 import { type CheckedInput, type Output, operations } from '../../schema/operations/index.ts';
@@ -11,6 +12,8 @@ import { type Call, hasRole, type Member, requireRole } from './call.ts';
 
 const MAX_TOKENS = 200;
 const isLive = sql`${members.removedAt} is null and (${tokens.expiresAt} is null or ${tokens.expiresAt} > now())`;
+
+const sharedRead = coalesce<Member>(10);
 
 type TokenFields = Omit<typeof tokens.$inferInsert, 'hash' | 'tenantId' | 'memberId'>;
 
@@ -31,7 +34,11 @@ export async function issueToken(
 }
 
 /** Gives the member as this token lets them act. */
-export async function authenticate(db: Db, given: string): Promise<Member> {
+export function authenticate(db: Db, given: string): Promise<Member> {
+  return sharedRead(given, () => findMember(db, given));
+}
+
+async function findMember(db: Db, given: string): Promise<Member> {
   const [found] = await db
     .select()
     .from(tokens)

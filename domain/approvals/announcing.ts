@@ -1,10 +1,12 @@
 // Tells those whose turn it is, and reminds them.
+
 import { eq, sql } from 'drizzle-orm';
 import { one } from '../../infra/clients/postgres.ts';
 import { type Platform, rootCause } from '../../infra/platform.ts';
 import { approvals } from '../../schema/db/approvals.ts';
 import type { Review } from '../../schema/operations/approvals.ts';
 import { postSigned } from '../access/signed-requests.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { type Notice, tell } from '../notices/notices.ts';
 import { SYSTEM } from '../tasks/transitions.ts';
 import { approvedEstimate } from './plans.ts';
@@ -32,7 +34,7 @@ export async function announceApproval(platform: Platform, id: string): Promise<
   // It was decided since the workflow looked, and that comes first.
   if (found.state !== 'pending' && !found.closedAt) return 0;
   const hasApprover = found.groups.some(({ seats }) => seats.some(({ approvedBy }) => approvedBy));
-  if (found.kind === 'rule' && hasApprover) {
+  if (found.kind === 'rule' && !isDirect(found) && hasApprover) {
     // If this fails, its first large plan takes it.
     await approvedEstimate(platform, found).catch((err: unknown) =>
       platform.log.warn({ err, approval: id }, 'A rule could not be estimated'),

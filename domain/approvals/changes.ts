@@ -10,6 +10,7 @@ import { latestVersions, publishedTemplates, versionAt } from '../configuration/
 import { type Library, versionsUsed } from '../configuration/library.ts';
 import { variantsOf } from '../rules/content.ts';
 import type { LoadedRule } from '../rules/loading.ts';
+import { legsOf } from '../rules/sends.ts';
 import { snippetsOf } from '../templates/snippets.ts';
 import { enforceCap } from './endings.ts';
 import { type ApprovalPolicies, joinGroups } from './policies.ts';
@@ -99,7 +100,10 @@ export class Requests {
     const { rule: own, template } = this.#policies;
     // Writing a template into the rule is no way round those who approve templates.
     const inline =
-      template && rule.spec.send.flatMap(variantsOf).some((variant) => typeof variant.template !== 'string');
+      template &&
+      legsOf(rule.spec)
+        .flatMap(variantsOf)
+        .some((variant) => typeof variant.template !== 'string');
     const policy = inline ? { ...own, groups: joinGroups(template, own) } : own;
     const covers = { ...rule.pins.versions, [`rules/${rule.spec.name}`]: rule.id };
     this.made.push({

@@ -6,6 +6,7 @@ import type { ApprovalRef } from '../../schema/temporal/workflows.ts';
 import type { ApprovalState } from '../../schema/words.ts';
 import { audit } from '../access/audit.ts';
 import { getVersion } from '../configuration/definitions.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { lockRule } from '../rules/rules.ts';
 import { isPausedInTemporal } from '../rules/schedule-pauses.ts';
 import { activateSchedule } from '../rules/schedules.ts';
@@ -27,7 +28,7 @@ export async function advanceApproval(
 
   if (found.state !== 'pending' && !found.closedAt) {
     await db.transaction(async (tx) => {
-      if (found.kind === 'rule') {
+      if (found.kind === 'rule' && !isDirect(found)) {
         const { ref, approved } = await lockRule(tx, (await getVersion(tx, 'rules', found.versionId)).definitionId);
         if (approved?.id === found.versionId)
           await activateSchedule(platform, ref, approved.spec, await isPausedInTemporal(tx, found.tenantId, ref.rule));

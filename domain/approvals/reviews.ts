@@ -1,4 +1,5 @@
 // What an approver sees.
+
 import { and, desc, eq, inArray, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { approvalEvents, approvals } from '../../schema/db/approvals.ts';
@@ -10,9 +11,11 @@ import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { diffSpecs } from '../configuration/diff.ts';
 import { pinnedLibrary } from '../configuration/library.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { budgetWarnings } from '../money/budgets.ts';
 import { estimatePlan, estimateRule } from '../rehearsals/estimates.ts';
-import { sampleTemplate } from '../rehearsals/stand-ins.ts';
+import { sampleWithStandIns } from '../rehearsals/stand-ins.ts';
+import { compileContent, compileSends } from '../rules/content.ts';
 import { coveredByToday } from '../rules/in-force.ts';
 import { loadRule } from '../rules/loading.ts';
 import { nextSendTime, ruleWarnings } from '../rules/warnings.ts';
@@ -117,11 +120,28 @@ async function outlookOf(platform: Platform, found: Found): Promise<Outlook> {
     if (rule) return outlookOf(platform, rule);
     if (kind === 'scene') return NO_OUTLOOK;
     const library = await pinnedLibrary(db, { versions: covers, providers: {} });
-    return { ...NO_OUTLOOK, samples: await sampleTemplate(platform, tenantId, library, name) };
+    const { spec } = library('templates', name);
+    return {
+      ...NO_OUTLOOK,
+      samples: sampleWithStandIns(
+        spec.channel,
+        await compileContent(platform, spec, { tenantId, library, channel: spec.channel }),
+      ),
+    };
   }
   if (kind === 'cap') return NO_OUTLOOK;
 
   const rule = await loadRule(db, found.versionId);
+  if (isDirect(rule.spec)) {
+    const samples = (await compileSends(platform, rule)).flatMap(({ channel, variants, constants }) =>
+      variants.flatMap(({ compiled }) => sampleWithStandIns(channel, compiled, constants)),
+    );
+    return {
+      ...NO_OUTLOOK,
+      samples,
+      warnings: ['it goes to whomever a caller of the API names', ...(await ruleWarnings(platform, rule))],
+    };
+  }
   const plan = planId ? await planOf(db, { planId }) : undefined;
   const { rows, cost, samples } = await (plan
     ? estimatePlan(platform, rule, plan, true)

@@ -2,7 +2,7 @@ import { domainToASCII } from 'node:url';
 import { crc32 } from 'node:zlib';
 import { type CountryCode, getCountries, getCountryCallingCode, parsePhoneNumberFromString } from 'libphonenumber-js';
 import { Refusal } from '../../schema/operations/refusal.ts';
-import { type Channel, channels } from '../../schema/words.ts';
+import { type Channel, outsideChannels } from '../../schema/words.ts';
 
 /** The one spelling of an address, or why there is none. */
 export type Normalised = string | { problem: string };
@@ -11,6 +11,7 @@ export type Normalised = string | { problem: string };
 export const addressColumns: Record<Channel, string[]> = {
   email: ['email', 'e_mail', 'email_address', 'e_mail_address'],
   sms: ['phone', 'phone_number', 'mobile', 'mobile_number', 'mobile_phone'],
+  inbox: ['contact_id'],
 };
 
 export function addressColumn(columns: string[], channel: Channel): number {
@@ -18,6 +19,7 @@ export function addressColumn(columns: string[], channel: Channel): number {
 }
 
 export function normaliseAddress(channel: Channel, typed: string, country?: string): Normalised {
+  if (channel === 'inbox') return /^\P{Cc}{1,200}$/u.test(typed) ? typed : { problem: "it is not a contact's id" };
   return channel === 'email' ? normaliseEmail(typed) : normalisePhone(typed, country);
 }
 
@@ -38,7 +40,7 @@ export function normaliseEither(typed: string): string {
 
 /** Returns a function that gives all of a row's addresses that can be read. */
 export function addressReader(columns: string[], country?: string, except?: Channel): (values: string[]) => string[] {
-  const places = channels
+  const places = outsideChannels
     .map((channel) => ({ channel, at: addressColumn(columns, channel) }))
     .filter(({ channel, at }) => at >= 0 && channel !== except);
   return (values) => {

@@ -62,7 +62,7 @@ function markDuplicates(rows: string[]): Uint32Array {
   return order;
 }
 
-/** A normalised address has nothing that JSON escapes. For other text the result is only hashed. */
+/** It is only hashed, so for a contact's id that has a quote, its start will do. */
 function addressOf(row: string): string {
   const start = row.indexOf('"') + 1;
   return row.slice(start, row.indexOf('"', start));

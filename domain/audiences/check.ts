@@ -1,6 +1,6 @@
 import { isSupportedCountry } from 'libphonenumber-js';
 import { Refusal } from '../../schema/operations/refusal.ts';
-import { channels } from '../../schema/words.ts';
+import { outsideChannels } from '../../schema/words.ts';
 import { addressColumn } from './addresses.ts';
 import type { Table } from './csv.ts';
 import { addressRows } from './rows.ts';
@@ -25,7 +25,7 @@ export function checkCountry(country?: string): void {
 /** Reads a file as sharding would, and reports the rows that no channel could send to. */
 export async function checkAudience({ columns, pages }: Table, country?: string): Promise<AudienceCheck> {
   checkCountry(country);
-  const readers = channels
+  const readers = outsideChannels
     .map((channel) => ({ column: addressColumn(columns, channel), read: addressRows(columns, channel, country) }))
     .filter(({ column }) => column >= 0);
   const result: AudienceCheck = { columns, rows: 0, problemCount: 0, problems: [], sample: [] };

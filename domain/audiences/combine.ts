@@ -1,5 +1,5 @@
 import { Refusal } from '../../schema/operations/refusal.ts';
-import { type Channel, channels } from '../../schema/words.ts';
+import { type Channel, outsideChannels } from '../../schema/words.ts';
 import { addressColumn, addressColumns, normaliseAddress } from './addresses.ts';
 import type { FileRow, Table } from './csv.ts';
 import { KeySet } from './key-set.ts';
@@ -21,7 +21,9 @@ const columnOf = (channel: Channel): string => addressColumns[channel][0] as str
  */
 export function combine(sources: Source[], exclusions: Source[], markets: Market[] = []): Table {
   const marketOf = marketFinder(markets);
-  const reached = channels.filter((channel) => sources.some(({ columns }) => addressColumn(columns, channel) >= 0));
+  const reached = outsideChannels.filter((channel) =>
+    sources.some(({ columns }) => addressColumn(columns, channel) >= 0),
+  );
   const columns = [...new Set([...reached.map(columnOf), ...sources.flatMap((source) => source.columns)])];
 
   async function* pages(): AsyncGenerator<FileRow[]> {

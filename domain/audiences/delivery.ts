@@ -5,6 +5,7 @@ import { plans, type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { attributesOf, compileSends } from '../rules/content.ts';
 import { type LoadedRule, loadRule, selectionOf } from '../rules/loading.ts';
+import { legsOf } from '../rules/sends.ts';
 import { expireIfLate } from '../tasks/progress.ts';
 import { advanceAll, lockTasksOfPlan, phaseOf, planOf } from '../tasks/transitions.ts';
 import { watched } from './csv.ts';
@@ -42,7 +43,7 @@ export async function advanceAudience(platform: Platform, planId: string): Promi
   if (!plan.audienceAskedAt) {
     const needs = {
       rule: rule.spec.name,
-      channels: rule.spec.send.map(({ channel }) => channel),
+      channels: legsOf(rule.spec).map(({ channel }) => channel),
       placeholders: attributesOf(await compileSends(platform, rule)),
     };
     try {

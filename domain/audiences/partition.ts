@@ -4,9 +4,12 @@ import { eq, max, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { parts, type TaskRow, tasks } from '../../schema/db/tasks.ts';
+import { getVersion } from '../configuration/definitions.ts';
 import { getAccount } from '../providers/accounts.ts';
+import { legAfter, legOn } from '../rules/sends.ts';
+import { wakeWorkflows } from '../tasks/control.ts';
 import { expireIfLate } from '../tasks/progress.ts';
-import { lockTask, phaseOf, transition } from '../tasks/transitions.ts';
+import { followerOf, lockTask, lockTasksOfPlan, phaseOf, transition } from '../tasks/transitions.ts';
 import { getFile, readPages, type StoredFile } from './files.ts';
 import { Part } from './part.ts';
 import { addressRows } from './rows.ts';
@@ -23,15 +26,15 @@ export async function partitionAudience(platform: Platform, taskId: string, beat
   const { db, store } = platform;
   const attempt = await beginAttempt(platform, taskId);
   if (!attempt) return;
-  const { task, file, country, watermark } = attempt;
+  const { task, file, country, watermark, mayFallBack } = attempt;
   const shardCount = task.shards as number;
-  const toShardRow = addressRows(file.columns, task.channel, country);
+  const toShardRow = addressRows(file.columns, task.channel, country, mayFallBack);
   const partBytes = Math.min(PART_BYTES.max, Math.max(PART_BYTES.min, file.bytes / PARTS_AT_LEAST));
 
   /** False if the task was stopped, or if a later attempt has taken over. */
   const commit = (change: (tx: Db, current: TaskRow) => Promise<unknown>): Promise<boolean> =>
     db.transaction(async (tx) => {
-      const current = await lockTask(tx, taskId);
+      const current = (await lockTasksOfPlan(tx, task.planId)).find(({ id }) => id === taskId) as TaskRow;
       if (current.shardingAttempt !== task.shardingAttempt || phaseOf(current) !== 'sharding') return false;
       await change(tx, current);
       return true;
@@ -54,15 +57,33 @@ export async function partitionAudience(platform: Platform, taskId: string, beat
     part = new Part(shardCount);
     committed = end;
   }
-  await commit((tx, current) =>
-    transition(
+  const followers: string[] = [];
+  await commit(async (tx, current) => {
+    const shardedAt = new Date();
+    await transition(
       tx,
       current,
       'ready',
       { cause: `${file.rows} rows were sharded` },
-      { audience: file.rows, shardedAt: new Date() },
-    ),
-  );
+      { audience: file.rows, shardedAt },
+    );
+    // In the same commit, so that a row can fall back as soon as it can be sent.
+    for (
+      let next = await followerOf(tx, taskId);
+      next && phaseOf(next) === 'sharding';
+      next = await followerOf(tx, next.id)
+    ) {
+      await transition(
+        tx,
+        next,
+        'ready',
+        { cause: 'it waits for rows to fall back' },
+        { audience: 0, shards: 0, shardedAt, fileId: task.fileId, country: task.country },
+      );
+      followers.push(next.id);
+    }
+  });
+  for (const id of followers) await wakeWorkflows(platform, id);
 }
 
 interface Attempt {
@@ -70,14 +91,27 @@ interface Attempt {
   file: StoredFile;
   country?: string;
   watermark: number;
+  mayFallBack: boolean;
 }
 
 function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attempt | undefined> {
   return db.transaction(async (tx) => {
     const found = await expireIfLate(tx, await lockTask(tx, taskId));
-    if (phaseOf(found) !== 'sharding') return undefined;
+    if (phaseOf(found) !== 'sharding' || found.sourceId) return undefined;
     const file = await getFile(tx, found.tenantId, found.fileId as string);
-    const { rate = MAX_BATCH_ROWS } = (await getAccount(tx, found.providerId)).spec;
+    const { spec } = await getVersion(tx, 'rules', found.versionId);
+    const limits = [
+      MAX_BATCH_ROWS,
+      legOn(spec, found.channel)?.rate,
+      (await getAccount(tx, found.providerId)).spec.rate,
+    ];
+    // About a second of its rate. Weights are kept by whole batches, so those need many.
+    const batchRows = Math.ceil(
+      Math.min(
+        ...limits.filter((rate) => rate !== undefined),
+        found.routes.length > 1 ? file.rows / 100 : MAX_BATCH_ROWS,
+      ),
+    );
 
     const needed = Math.ceil(Math.max(1, file.rows / settings.FANFARE_SHARD_ROWS, file.bytes / MAX_SHARD_BYTES));
     const task = await one(
@@ -86,8 +120,7 @@ function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attem
         .set({
           shardingAttempt: sql`${tasks.shardingAttempt} + 1`,
           shards: found.shards ?? Math.min(MAX_SHARDS, needed),
-          // About a second of the provider's rate.
-          batchRows: found.batchRows ?? Math.min(MAX_BATCH_ROWS, Math.max(10, Math.ceil(rate))),
+          batchRows: found.batchRows ?? Math.max(10, batchRows),
         })
         .where(eq(tasks.id, taskId))
         .returning(),
@@ -98,6 +131,12 @@ function beginAttempt({ db, settings }: Platform, taskId: string): Promise<Attem
         .from(parts)
         .where(eq(parts.taskId, taskId)),
     );
-    return { task, file, country: found.country ?? undefined, watermark: watermark ?? 0 };
+    return {
+      task,
+      file,
+      country: found.country ?? undefined,
+      watermark: watermark ?? 0,
+      mayFallBack: legAfter(spec, found.channel) !== undefined,
+    };
   });
 }

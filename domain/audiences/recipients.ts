@@ -12,7 +12,7 @@ import type { Source } from './combine.ts';
 import type { FileRow } from './csv.ts';
 import { getFile } from './files.ts';
 import type { Selection } from './selection.ts';
-import { readRows, unloadedShards } from './shards.ts';
+import { placeFields, readRows, unloadedShards } from './shards.ts';
 
 type Earlier = Exclude<AudiencePart, string>;
 
@@ -48,6 +48,9 @@ export async function recipientsOf(
     throw new Refusal('invalid', `there is no task ${part.task}, or its messages were deleted for their age.`);
   }
 
+  if (found.some(({ task }) => task.direct))
+    throw new Refusal('invalid', "a task of direct messages can't be part of an audience.");
+
   const wanted = new Set<string>(part.outcomes);
   const sources: Source[] = [];
   for (const { task, fileId, country } of found) {
@@ -69,7 +72,7 @@ export async function recipientsOf(
 
 async function* rowsOf({ db, store }: Platform, task: TaskRow, wanted: Set<string>): AsyncGenerator<FileRow[]> {
   if ((await unloadedShards(db, task)).length > 0) throw new Error(`the task ${task.id} is still being sharded`);
-  const fields = { key: batches.key, start: batches.start, length: batches.length, states: batches.states };
+  const fields = { ...placeFields, states: batches.states };
   for (const batch of await db.select(fields).from(batches).where(eq(batches.taskId, task.id)).orderBy(batches.id)) {
     const states = new RowStates(batch.states, {});
     const chosen = (index: number): boolean => wanted.has(states.state(index));

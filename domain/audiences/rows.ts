@@ -6,8 +6,13 @@ import type { FileRow } from './csv.ts';
 const MAX_SHOWN_ADDRESS = 320;
 const FACT_COLUMNS = { contactId: 'contact_id', language: 'language', market: 'market', zone: 'time_zone' };
 
-/** Returns a function that gives a file's row its address on one channel, or the reason to skip it. */
-export function addressRows(columns: string[], channel: Channel, country?: string): (row: FileRow) => ShardRow {
+/** Returns a function that gives a file's row its address on one channel, or the reason to skip it. One that may fall back keeps its values. */
+export function addressRows(
+  columns: string[],
+  channel: Channel,
+  country?: string,
+  mayFallBack = false,
+): (row: FileRow) => ShardRow {
   const column = addressColumn(columns, channel);
   const factColumns = Object.entries(FACT_COLUMNS)
     .map(([fact, name]) => [fact, columns.indexOf(name)] as const)
@@ -18,7 +23,7 @@ export function addressRows(columns: string[], channel: Channel, country?: strin
     const skip = (reason: string, cause: string): ShardRow => [
       line,
       typed.slice(0, MAX_SHOWN_ADDRESS),
-      [],
+      mayFallBack && !problem ? values : [],
       { skip: { reason, detail: `line ${line}: ${cause}` } },
     ];
     if (problem) return skip(kind, problem);

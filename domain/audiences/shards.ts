@@ -9,6 +9,7 @@ import { batches } from '../../schema/db/ledger.ts';
 import { parts, shards, type TaskRow } from '../../schema/db/tasks.ts';
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import { getTask } from '../tasks/transitions.ts';
+import { dealer } from '../traffic/weights.ts';
 import { cutBatches } from './batches.ts';
 
 const BATCHES_PER_INSERT = 2000;
@@ -41,6 +42,7 @@ export async function loadShard(
   const key = `${task.tenantId}/tasks/${taskId}/shard-${shard}`;
   const contents: Buffer[] = [];
   const entries: (typeof batches.$inferInsert)[] = [];
+  const deal = dealer(task.routes);
   let start = 0;
   for (const [size, content] of cutBatches(rows, task.batchRows as number)) {
     const { length } = content;
@@ -51,6 +53,7 @@ export async function loadShard(
       key,
       start,
       length,
+      providerId: deal(size),
       states: Buffer.alloc(size),
       dueAt: task.sendAt,
     });
@@ -70,11 +73,16 @@ export async function loadShard(
   });
 }
 
-export async function readRows(
-  store: Store,
-  place: { key: string; start: number; length: number },
-): Promise<ShardRow[]> {
-  return JSON.parse((await store.read(place.key, place.start, place.length)).toString());
+/** Where a batch's rows are. */
+export type Place = Pick<typeof batches.$inferSelect, 'key' | 'start' | 'length' | 'rows'>;
+export const placeFields = { key: batches.key, start: batches.start, length: batches.length, rows: batches.rows };
+
+export async function readContent(store: Store, { key, start, length, rows }: Place): Promise<Buffer> {
+  return rows === null ? store.read(key, start, length) : Buffer.from(rows);
+}
+
+export async function readRows(store: Store, place: Place): Promise<ShardRow[]> {
+  return JSON.parse(place.rows ?? (await readContent(store, place)).toString());
 }
 
 export async function unloadedShards(db: Db, task: TaskRow): Promise<number[]> {

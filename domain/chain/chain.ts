@@ -4,6 +4,7 @@ import type { ChainNode, Message, NodeVerdict, Pass } from './node.ts';
 import { audience } from './nodes/audience.ts';
 import { compliance } from './nodes/compliance.ts';
 import { consent } from './nodes/consent.ts';
+import { duplicates } from './nodes/duplicates.ts';
 import { frequencyCap } from './nodes/frequency-cap.ts';
 import { grants } from './nodes/grants.ts';
 import { hook } from './nodes/hook.ts';
@@ -19,6 +20,7 @@ const WAIT_WHILE_BLOCKED_MS = 1000;
 /** In order. */
 export const nodes: ChainNode[] = [
   audience,
+  duplicates,
   grants,
   localTime,
   optOuts,

@@ -1,11 +1,12 @@
 import type { Platform } from '../../infra/platform.ts';
-import type { Send } from '../../schema/operations/specs/rule.ts';
 import { addressColumn } from '../audiences/addresses.ts';
 import { getFile } from '../audiences/files.ts';
+import { directColumns, isDirect } from '../direct/scenes.ts';
 import { messageIdPrefix } from '../messages/ids.ts';
 import { zoneOfSchedule } from '../policy/zones.ts';
-import { type CompiledSend, compileSend } from '../rules/content.ts';
+import { type CompiledSend, compileSend, compileSends } from '../rules/content.ts';
 import { loadRule } from '../rules/loading.ts';
+import { type Leg, legOn, legsOf } from '../rules/sends.ts';
 import { getTask, planOf } from '../tasks/transitions.ts';
 
 /** What a task is, apart from what it says. */
@@ -24,6 +25,7 @@ interface Frame {
 /** What the chain needs to know of one version of a task. None of it changes. */
 export interface Job extends CompiledSend, Frame {
   messageIdPrefix: string;
+  direct: boolean;
   /** For recipients whose own isn't known. */
   ruleZone: string;
   /** The column that tells one person on several channels, if the rule has several. */
@@ -38,8 +40,9 @@ export function createJob(send: CompiledSend, frame: Frame): Job {
     ...send,
     ...frame,
     messageIdPrefix: messageIdPrefix({ planId: frame.planId, channel: send.channel }),
+    direct: isDirect(send.rule),
     ruleZone: zoneOfSchedule(send.rule.schedule),
-    personAt: send.rule.send.length > 1 ? addressColumn(frame.columns, 'email') : -1,
+    personAt: legsOf(send.rule).length > 1 ? addressColumn(frame.columns, 'email') : -1,
     salts: new Map(),
     brandOf: (values) => send.sender?.brand ?? (brandAt < 0 ? '' : (values[brandAt] ?? '').slice(0, 100)),
   };
@@ -50,7 +53,7 @@ export async function loadJob(platform: Platform, taskId: string, versionId?: st
   const task = await getTask(db, taskId);
   const plan = await planOf(db, task);
   const rule = await loadRule(db, versionId ?? task.versionId);
-  const send = rule.spec.send.find(({ channel }) => channel === task.channel) as Send;
+  const send = legOn(rule.spec, task.channel) as Leg;
   return createJob(await compileSend(platform, rule, send, task.market), {
     tenantId: task.tenantId,
     ruleId: plan.ruleId,
@@ -58,7 +61,9 @@ export async function loadJob(platform: Platform, taskId: string, versionId?: st
     taskId,
     versionId: rule.id,
     sendAt: plan.sendAt.getTime(),
-    columns: (await getFile(db, task.tenantId, task.fileId as string)).columns,
+    columns: task.direct
+      ? directColumns(await compileSends(platform, rule))
+      : (await getFile(db, task.tenantId, task.fileId as string)).columns,
     country: task.country ?? undefined,
     localTime: task.localTime,
   });

@@ -3,11 +3,12 @@ import type { KafkaRecord } from '../../infra/clients/kafka.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { type Lane, laneTopic } from '../../schema/kafka/topics.ts';
 import { type Batch, readBatch } from '../lanes/batch-record.ts';
+import type { OpenLane } from '../lanes/lanes.ts';
 import { Lease } from '../ledger/lease.ts';
 import { listUnreadableRecord } from '../messages/dead-letters.ts';
 import { type Policy, readPolicy } from '../policy/policy.ts';
 import { getAccount } from '../providers/accounts.ts';
-import { Dispatcher } from './dispatcher.ts';
+import { Dispatcher } from '../traffic/dispatcher.ts';
 import { FailureWatch } from './failure-watch.ts';
 import { type Job, loadJob } from './job.ts';
 import { placeOf } from './node.ts';
@@ -35,10 +36,13 @@ export class Pipeline {
     this.#platform = platform;
   }
 
-  setSlots(providerId: string, slots: number): void {
+  /** Takes in what the database says of a provider, and this process's part of its concurrency. */
+  async follow({ providerId, version, heldUntil, down }: OpenLane, slots: number): Promise<void> {
     this.#slots.set(providerId, slots);
-    const dispatcher = this.#dispatchers.get(providerId);
-    if (dispatcher) dispatcher.slots = slots;
+    const dispatcher = this.#dispatchers.has(providerId) && (await this.#dispatcher(providerId, version));
+    if (!dispatcher) return;
+    dispatcher.slots = slots;
+    if (dispatcher.account.version === version) dispatcher.follow(heldUntil?.getTime() ?? 0, down);
   }
 
   /** Never fails: the ledger feeds again whatever a turn doesn't finish. */
@@ -83,7 +87,7 @@ export class Pipeline {
       headers.traceparent,
     );
     const head = { tenantId, taskId, channel, messageIdPrefix };
-    const lease = await Lease.take(platform, { ...headers, traceparent: span.traceparent }, head);
+    const lease = await Lease.take(platform, providerId, { ...headers, traceparent: span.traceparent }, head);
     if (!lease) return span.end();
 
     try {
@@ -93,7 +97,7 @@ export class Pipeline {
       const policy = await this.#policy(tenantId, policyVersion);
       if (task.watch.since < taskChangedAt.getTime()) task.watch = new FailureWatch(taskChangedAt.getTime());
       const dispatcher = await this.#dispatcher(providerId, providerVersion);
-      const place = placeOf(policy, rows.find(([, address]) => address)?.[3]);
+      const place = placeOf(policy, rows.find(([, address, , facts]) => address && !facts?.skip)?.[3]);
       const provider = dispatcher?.account.spec;
       const pass = {
         platform,
@@ -136,8 +140,9 @@ export class Pipeline {
     if (account && !isCurrent()) {
       const outdated = this.#dispatchers.get(providerId);
       if (outdated) void this.#track(outdated.drain());
-      this.#dispatchers.set(providerId, new Dispatcher(this.#platform, account));
-      this.setSlots(providerId, this.#slots.get(providerId) ?? 0);
+      const dispatcher = new Dispatcher(this.#platform, account);
+      dispatcher.slots = this.#slots.get(providerId) ?? 0;
+      this.#dispatchers.set(providerId, dispatcher);
     }
     return this.#dispatchers.get(providerId);
   }

@@ -3,8 +3,9 @@ import { OUT_OF_ATTEMPTS } from '../messages/dead-letters.ts';
 import type { Failure, SendResult } from '../providers/provider.ts';
 import { suppress } from '../suppressions/suppressions.ts';
 import { pauseItself } from '../tasks/control.ts';
-import type { Dispatcher } from './dispatcher.ts';
+import type { Dispatcher } from '../traffic/dispatcher.ts';
 import type { FailureWatch } from './failure-watch.ts';
+import { fallsBack } from './fallback.ts';
 import type { Message, Pass } from './node.ts';
 
 const HOLD_MS = { min: 100, max: 3_600_000 };
@@ -41,6 +42,9 @@ export class Results {
         lastFailure = result.detail;
       }
     }
+    // Direct messages come from many callers, and junk from one must not halt the rest.
+    const { job } = this.#pass;
+    if (failed > 0 && (job.direct || fallsBack(job, { outcome: 'failed' }))) return;
     if (!stale && this.#watch.add(failed, sent + failed) && failed > 0) this.#pause('fails most sends', lastFailure);
   }
 
@@ -72,7 +76,10 @@ export class Results {
     if (kind === 'bad-address') this.#badAddresses.push(message.address);
     const delay = delays[rows.attempts(index) - 1];
     if (delay !== undefined && (kind === 'retry' || (kind === 'doubt' && this.#dispatcher.account.spec.idempotent))) {
-      rows.reopen(index, Date.now() + delay);
+      this.#lease.retry(message, Date.now() + delay, {
+        reason: kind === 'doubt' ? REASONS.doubt : 'not-taken',
+        detail,
+      });
       return false;
     }
     this.#lease.settle(message, { outcome: 'failed', reason: REASONS[kind], detail });

@@ -4,12 +4,15 @@ import type { ShardRow } from '../../schema/kafka/records.ts';
 import { hasEnded } from '../../schema/words.ts';
 import type { Lease, Verdict } from '../ledger/lease.ts';
 import { Tab } from '../ledger/tab.ts';
-import { budgetsOf, describeLimit, limitsAt, warnOfBudgets } from '../money/budgets.ts';
+import { budgetsOf, describeLimit, type Limit, limitsAt, warnOfBudgets } from '../money/budgets.ts';
 import { pauseItself } from '../tasks/control.ts';
 import type { Content } from '../templates/template.ts';
+import type { Dispatcher, Parcel } from '../traffic/dispatcher.ts';
+import { shareOf } from '../traffic/shares.ts';
+import { dispatchAtRate } from '../traffic/task-rate.ts';
 import { runChain, undoChain } from './chain.ts';
-import type { Dispatcher } from './dispatcher.ts';
 import type { FailureWatch } from './failure-watch.ts';
+import { fallbackOf, fallsBack, OVER_BUDGET } from './fallback.ts';
 import { type Message, type Pass, toMessage } from './node.ts';
 import { chooser } from './nodes/variant.ts';
 import { Results } from './results.ts';
@@ -24,6 +27,7 @@ const RESTORED: Verdict = {
   reason: 'restored',
   detail: 'it may have gone out after the backup that the database was restored from',
 };
+const CANCELLED: Verdict = { outcome: 'skipped', reason: 'cancelled' };
 
 export interface Turn {
   pass: Pass;
@@ -34,11 +38,16 @@ export interface Turn {
 
 export async function takeTurn(turn: Turn, rows: ShardRow[]): Promise<void> {
   const { pass, lease, dispatcher } = turn;
-  const { taskState, inDoubt } = lease.circumstances;
+  const { taskState, inDoubt, backupId, claimedFor, cancelled } = lease.circumstances;
+  const { providerId } = lease;
   const messages = unsettledMessages(turn, rows);
+  lease.fallback = fallbackOf(pass.job);
   for (const message of messages) {
     lease.rows.doubtIfClaimed(message.index);
-    if (!lease.rows.needsDeduplication(message.index) || dispatcher.account.spec.idempotent) continue;
+    if (backupId && claimedFor) lease.rows.bind(message.index, claimedFor);
+    if (cancelled.length > 0 && cancelled.includes(message.line)) lease.settle(message, CANCELLED);
+    if (lease.rows.isFinal(message.index) || !lease.rows.needsDeduplication(message.index)) continue;
+    if (dispatcher.account.spec.idempotent || !lease.rows.mayGoTo(message.index, providerId)) continue;
     // Its variant died with the process, and only a hook's choice can't be made again.
     if (!pass.job.rule.hook) message.variant = chooser(pass.job)(message);
     lease.settle(message, INTERRUPTED);
@@ -53,7 +62,7 @@ export async function takeTurn(turn: Turn, rows: ShardRow[]): Promise<void> {
     }
   } else if (taskState === 'sending') {
     const now = Date.now();
-    const due = messages.filter(({ index }) => lease.rows.isDue(index, now));
+    const due = messages.filter(({ index }) => lease.rows.isDue(index, now) && lease.rows.mayGoTo(index, providerId));
     await send(turn, await runChain(pass, lease, due));
   }
 
@@ -78,13 +87,24 @@ async function send({ pass, lease, dispatcher, watch }: Turn, messages: Message[
   const results = new Results(pass, lease, dispatcher, watch);
   const tab = new Tab(lease.rows, job.rule, limitsAt(budgetsOf(policy.budgets, job.rule), startedAt), startedAt);
   if (messages.some(({ cost }) => cost)) lease.tab = tab;
-  await dispatcher.dispatch({
+  const { tenant, backupId, isBound } = lease.circumstances;
+  const isBackup = backupId === lease.providerId;
+  const { rate, keepFor } = job.send;
+  const parcel: Parcel = {
     taskId: job.taskId,
+    share: shareOf(dispatcher.account.spec, tenant, isBackup),
+    direct: job.direct,
+    canFailOver: backupId !== null && !isBackup && !isBound,
     lease,
     messages,
-    claimBy: startedAt + platform.settings.FANFARE_TURN,
+    claimBy: messages.reduce(
+      (by, { facts }) => Math.min(by, facts?.expiresAt ?? by),
+      startedAt + platform.settings.FANFARE_TURN,
+    ),
     outgoing: ({ id, address, content, unsubscribeUrl }) => ({
       id,
+      tenantId: job.tenantId,
+      keepFor,
       to: address,
       from,
       replyTo,
@@ -92,10 +112,23 @@ async function send({ pass, lease, dispatcher, watch }: Turn, messages: Message[
       unsubscribeUrl,
     }),
     onResults: (answered, answers, stale) => results.enter(answered, answers, stale),
-  });
+  };
+  await (rate ? dispatchAtRate(platform.redis, dispatcher, parcel, rate) : dispatcher.dispatch(parcel));
   await results.finish();
-  if (!tab.usedUp) return;
-  await warnOfBudgets(platform.db, job.tenantId, tab.usedUp);
-  const remedy = `raise it, or wait until ${tab.usedUp.until.toISOString()}, and then resume the task`;
-  await pauseItself(platform, job.taskId, `${describeLimit(tab.usedUp)} is used up; ${remedy}`);
+  if (tab.usedUp) await meetBudget(pass, lease, messages, tab.usedUp);
+}
+
+/** Rows that have a cheaper way take it, and otherwise the task waits for a person. */
+async function meetBudget({ platform, job }: Pass, lease: Lease, messages: Message[], limit: Limit): Promise<void> {
+  await warnOfBudgets(platform.db, job.tenantId, limit);
+  const verdict: Verdict = { outcome: 'skipped', reason: OVER_BUDGET, detail: describeLimit(limit) };
+  if (lease.circumstances.next && fallsBack(job, verdict)) {
+    const unpaid = messages.filter(
+      ({ index, cost }) => cost && !lease.rows.isFinal(index) && !lease.rows.isPaidFor(index),
+    );
+    for (const message of unpaid) lease.settle(message, verdict);
+    return;
+  }
+  const remedy = `raise it, or wait until ${limit.until.toISOString()}, and then resume the task`;
+  await pauseItself(platform, job.taskId, `${describeLimit(limit)} is used up; ${remedy}`);
 }

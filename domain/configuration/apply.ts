@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sql, TransactionRollbackError } from 'drizzle-orm';
+import { eq, sql, TransactionRollbackError } from 'drizzle-orm';
+import { one } from '../../infra/clients/postgres.ts';
+import { tenants as tenantTable } from '../../schema/db/access.ts';
 import type { VersionedKind } from '../../schema/db/configuration.ts';
 import type { Applied, Change, Configuration, Entry } from '../../schema/operations/configuration.ts';
 import { type Kind, kindNames, kinds, policyKinds, type Spec } from '../../schema/operations/kinds.ts';
@@ -9,13 +11,14 @@ import { Requests } from '../approvals/changes.ts';
 import { readApprovalPolicies } from '../approvals/policies.ts';
 import { lockConfiguration } from '../approvals/records.ts';
 import { withdrawApprovals } from '../approvals/requests.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { announcePolicy, readPolicy } from '../policy/policy.ts';
 import { grantedAccounts, putAccount, revokeAccount } from '../providers/accounts.ts';
 import { readCatalogue } from '../rules/pins.ts';
 import { deleteRule, reviseRules } from '../rules/revisions.ts';
 import { ruleThatUses } from '../rules/uses.ts';
 import { listTenants, putTenant } from '../tenants/tenants.ts';
-import { checkEarlierRules, checkReferences, entryChecks } from './checks.ts';
+import { checkEarlierRules, checkGuaranteedTenants, checkReferences, entryChecks } from './checks.ts';
 import { addVersion, deleteDefinition, latestVersions } from './definitions.ts';
 import { about } from './place.ts';
 
@@ -57,8 +60,17 @@ function versioned<K extends VersionedKind>(kind: K): Shelf<K> {
 }
 
 const providers: Shelf<'providers'> = {
-  list: async ({ db, member }) =>
-    (await grantedAccounts(db, member.tenantId)).map(({ spec, version }) => ({ ...spec, version })),
+  list: async ({ db, member }) => {
+    const { name } = await one(db.select().from(tenantTable).where(eq(tenantTable.id, member.tenantId)));
+    // A tenant doesn't learn who else is there.
+    const shown = (guarantees: object) =>
+      Object.fromEntries(Object.entries(guarantees).filter(([tenant]) => member.operator || tenant === name));
+    return (await grantedAccounts(db, member.tenantId)).map(({ spec, version }) => ({
+      ...spec,
+      guarantees: spec.guarantees && shown(spec.guarantees),
+      version,
+    }));
+  },
   async *put(call, specs) {
     for (const spec of specs) {
       const change = await about('providers', spec.name, () => putAccount(call, spec));
@@ -88,7 +100,14 @@ const tenants: Shelf<'tenants'> = {
 
 function shelfOf<K extends Kind>(kind: K): Shelf<K> {
   // Rules are written last, by reviseRules, because a change to anything else can revise them too.
-  if (kind === 'rules') return { ...versioned('rules'), put: () => [] };
+  if (kind === 'rules') {
+    const shelf = versioned('rules');
+    return {
+      ...shelf,
+      put: () => [],
+      list: async (call) => (await shelf.list(call)).filter((rule) => !isDirect(rule)),
+    };
+  }
   return (
     kind === 'providers' ? providers : kind === 'tenants' ? tenants : versioned(kind as VersionedKind)
   ) as Shelf<K>;
@@ -166,7 +185,8 @@ async function write(call: Call, configuration: Configuration, { deletes }: Appl
   const requests = new Requests(call, await readApprovalPolicies(call.db, tenantId), catalogue.library);
   await requests.forCaps({ changed, named });
   await requests.forParts({ changed, named });
-  const revised = await reviseRules(call, configuration.rules ?? [], catalogue, policy, requests);
+  const revised = await reviseRules(call, configuration, catalogue, policy, requests);
+  await checkGuaranteedTenants(call, configuration.providers ?? []);
   await checkEarlierRules(call, configuration.audiences ?? []);
   for (const { kind, name, action } of made) {
     // A rule's latest version was checked above, when it was pinned again.

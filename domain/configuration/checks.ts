@@ -1,4 +1,5 @@
 // The checks of all entries but providers and rules.
+
 import { and, eq } from 'drizzle-orm';
 import { definitions } from '../../schema/db/configuration.ts';
 import type { Kind, Spec } from '../../schema/operations/kinds.ts';
@@ -9,6 +10,7 @@ import { checkCountry } from '../audiences/check.ts';
 import { getFile } from '../audiences/files.ts';
 import { checkAudienceFields } from '../audiences/preview.ts';
 import { audiencesIn } from '../audiences/selection.ts';
+import { refuseIfDirect } from '../direct/scenes.ts';
 import type { Policy } from '../policy/policy.ts';
 import { minutesOf } from '../policy/quiet-hours.ts';
 import { wordsOf } from '../policy/words.ts';
@@ -19,6 +21,7 @@ import { checkWords } from '../templates/checks.ts';
 import { readImage } from '../templates/images.ts';
 import { snippetsOf } from '../templates/snippets.ts';
 import { readGrants, requireGranted, requireGrantedTags } from '../tenants/grants.ts';
+import { findTenant } from '../tenants/tenants.ts';
 import { latestVersions } from './definitions.ts';
 import { type Library, versionsUsed } from './library.ts';
 import { about } from './place.ts';
@@ -84,6 +87,7 @@ export async function checkEarlierRules(
   for (const { name, include = [], exclude = [] } of audiences) {
     for (const part of [...include, ...exclude]) {
       if (typeof part === 'string' || !('rule' in part)) continue;
+      await about('audiences', name, () => refuseIfDirect({ name: part.rule }));
       const named = and(
         eq(definitions.tenantId, tenantId),
         eq(definitions.kind, 'rules'),
@@ -92,5 +96,12 @@ export async function checkEarlierRules(
       if ((await db.$count(definitions, named)) === 0)
         throw new Refusal('invalid', `audience ${name}: there is no rule named ${part.rule}.`);
     }
+  }
+}
+
+/** Tenants are written after providers. A misspelt one would hold a share that nobody owns. */
+export async function checkGuaranteedTenants({ db }: Call, providers: Spec<'providers'>[]): Promise<void> {
+  for (const { name, guarantees = {} } of providers) {
+    for (const tenant of Object.keys(guarantees)) await about('providers', name, () => findTenant(db, tenant));
   }
 }

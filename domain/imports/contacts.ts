@@ -4,7 +4,7 @@ import { anyOf, type Db } from '../../infra/clients/postgres.ts';
 import { contacts } from '../../schema/db/people.ts';
 import type { ContactChange } from '../../schema/operations/contacts.ts';
 import type { ImportOptions } from '../../schema/operations/imports.ts';
-import { type Channel, channels, type SuppressionReason } from '../../schema/words.ts';
+import { type Channel, outsideChannels, type SuppressionReason } from '../../schema/words.ts';
 import { isRecord, parseJson, problemInJson } from '../access/bodies.ts';
 import { addressColumn, addressesAnywhere, addressReader, channelOf } from '../audiences/addresses.ts';
 import type { FileRow } from '../audiences/csv.ts';
@@ -43,7 +43,7 @@ export const contactImporter: Importer<Read> = {
       beside,
     );
     const causes = results.map((result) => (typeof result === 'string' ? undefined : result.cause));
-    for (const channel of channels) {
+    for (const channel of outsideChannels) {
       const given = rows
         .filter(({ consents }, at) => consents?.[channel] && !causes[at])
         .map(({ consents }) => consents?.[channel] as Consent);
@@ -99,7 +99,7 @@ function rowReader(columns: string[], options: ImportOptions, warn: (warning: st
   };
   const statusAt = place(['status']);
   const addressesOf = addressReader(columns, country);
-  const consentPlaces = channels
+  const consentPlaces = outsideChannels
     .map((channel) => [channel, place([`${channel}_consent`])] as const)
     .filter(([, at]) => at >= 0);
   const taken = [...Object.values(at), ...consentPlaces.map(([, index]) => index)];

@@ -1,5 +1,5 @@
 import type { Db } from '../../infra/clients/postgres.ts';
-import { type Channel, channels, suppressionReasons } from '../../schema/words.ts';
+import { type Channel, channels, outsideChannels, suppressionReasons } from '../../schema/words.ts';
 import { addressColumn, addressesAnywhere, channelOf } from '../audiences/addresses.ts';
 import { unescapeFormula } from '../audiences/csv-output.ts';
 import { latestVersions } from '../configuration/definitions.ts';
@@ -37,7 +37,7 @@ export const suppressionImporter: Importer<Read> = {
   keyColumns: ['address'],
   async reader({ tenantId, options }, columns, { db }) {
     const topics = await latestVersions(db, tenantId, 'topics');
-    const places = channels
+    const places = outsideChannels
       .map((channel) => ({ channel, at: addressColumn(columns, channel) }))
       .filter(({ at }) => at >= 0);
 

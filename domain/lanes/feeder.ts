@@ -5,62 +5,81 @@ import { interval } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import type { BatchHeaders } from '../../schema/kafka/records.ts';
 import { type Lane, laneTopic } from '../../schema/kafka/topics.ts';
+import { type Place, readContent } from '../audiences/shards.ts';
 import { actIfFileIsLost } from '../tasks/lost-files.ts';
 import { batchRecord } from './batch-record.ts';
 
-/** Whether batch `b` of task `t` should be fed. Those that will never be sent go at once, to get their outcome. */
-export const FEEDABLE = `
+/** Batches of direct messages are small, so their lane holds many. */
+export const DIRECT_WINDOW = 16;
+
+/**
+ * Whether batch `b` of task `t` should be fed to this provider. Those that will never be sent go at once, to get their outcome.
+ * While a provider is down, the backup takes its batches, and it gets them too only when it is time for a probe.
+ */
+export const feedableTo = (provider: string): string => `
   b.task_id = t.id
   and b.due_at <= case
     when t.in_doubt or t.state in ('stopped', 'expired', 'failed') then 'infinity'::timestamptz
     when t.state = 'sending' and t.send_by > now() then now()
   end
-  and (b.fed_until is null or greatest(b.fed_until, b.lease_until) < now())`;
+  and (b.fed_until is null or greatest(b.fed_until, b.lease_until) < now())
+  and case
+    when b.bound_to is not null or t.backup_id is null or t.state <> 'sending' or t.in_doubt
+      then coalesce(b.bound_to, b.provider_id) = ${provider}
+    when b.provider_id = ${provider}
+      then b.provider_id not in (select provider_id from provider_health where down and held_until > now())
+    else t.backup_id = ${provider} and b.provider_id in (select provider_id from provider_health where down)
+  end`;
 
 const FEED = `
   with active as (
-    select t.id, t.state, t.send_by, t.in_doubt, t.priority, (
+    select t.id, t.state, t.send_by, t.in_doubt, t.priority, t.backup_id, (
       select count(*) from batches b
-      where b.task_id = t.id and b.fed_until is not null and greatest(b.fed_until, b.lease_until) >= now()
+      where b.task_id = t.id and b.fed_until is not null and greatest(b.fed_until, b.lease_until) >= now() and b.fed_to = $2
     ) as under_way
     from tasks t
-    where t.tenant_id = $1 and t.provider_id = $2 and t.closed_at is null and t.audience is not null
+    where t.tenant_id = $1 and $2 = any(t.provider_ids) and t.direct = $5 and t.closed_at is null and t.audience is not null
   ), due as (
-    select t.*, exists (select from batches b where ${FEEDABLE}) as feedable from active t
+    select t.*, exists (select from batches b where ${feedableTo('$2')}) as feedable from active t
   ), hungry as (
     select * from due
     where (under_way > 0 or feedable) and (state <> 'sending' or priority >= all(select priority from due where feedable))
   ), chosen as (
     select next.id from hungry t cross join lateral (
-      select b.id from batches b where ${FEEDABLE}
+      select b.id from batches b where ${feedableTo('$2')}
       order by b.due_at, b.id
       limit greatest(0, ceil($3::float / (select count(*) from hungry)) - t.under_way)
       for no key update skip locked
     ) next
   )
-  update batches set fed_until = now() + $4 where id = any(array(select id from chosen))
-  returning id, task_id, key, start, length`;
+  update batches set fed_until = now() + $4, fed_to = $2 where id = any(array(select id from chosen))
+  returning id, task_id, key, start, length, rows`;
 
-interface Fed {
+export interface Fed extends Place {
   id: string;
   task_id: string;
-  key: string;
-  start: number;
-  length: number;
 }
 
 /** Tops the lane up to `window` batches, shared among its tasks of the highest priority that has work. A batch that is lost is fed again after a lease. */
 export async function feed(platform: Platform, lane: Lane, window: number): Promise<void> {
-  const { pool, store, kafka, tracing, settings, log } = platform;
-  const values = [lane.tenantId, lane.providerId, window, interval(settings.FANFARE_LEASE)];
-  const { rows } = await pool.query<Fed>({ name: 'feed-lane', text: FEED, values });
+  const values = [lane.tenantId, lane.providerId, window, interval(platform.settings.FANFARE_LEASE), lane.direct];
+  await publishBatches(
+    platform,
+    lane,
+    (await platform.pool.query<Fed>({ name: 'feed-lane', text: FEED, values })).rows,
+  );
+}
+
+export async function publishBatches(platform: Platform, lane: Lane, batches: Fed[]): Promise<void> {
+  const { store, kafka, tracing, log } = platform;
   const records = await Promise.all(
-    rows.map(async ({ id, task_id: task, key, start, length }) => {
+    batches.map(async (batch) => {
+      const { id, task_id: task, key, start } = batch;
       const span = tracing.start('feed batch', { 'fanfare.task': task, 'fanfare.batch': id });
       const { traceparent } = span;
       const headers: BatchHeaders = { batch: id, place: `${key}@${start}`, task, tenant: lane.tenantId, traceparent };
       try {
-        return [batchRecord(headers, await store.read(key, start, length))];
+        return [batchRecord(headers, await readContent(store, batch))];
       } catch (err) {
         log.error({ err, task, batch: id }, "A batch can't be read from the store");
         await actIfFileIsLost(platform, task, err);

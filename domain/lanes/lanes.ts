@@ -2,22 +2,43 @@ import { interval } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import { LANE_PARTITIONS, type Lane } from '../../schema/kafka/topics.ts';
-import { FEEDABLE } from './feeder.ts';
+import { feedableTo } from './feeder.ts';
 
-export interface OpenLane extends Lane {
-  spec: ProviderSpec;
+export interface OpenLane extends Required<Lane> {
+  spec: Pick<ProviderSpec, 'name' | 'type' | 'rate' | 'concurrency' | 'batchSize'>;
+  version: number;
+  heldUntil: Date | null;
+  down: boolean;
   /** It has a batch to feed. */
   hungry: boolean;
+  /** It has that, or one under way. */
+  busy: boolean;
 }
 
 const OPEN_LANES = `
-  select t.tenant_id as "tenantId", p.id as "providerId", p.spec,
-    bool_or(t.closed_at is null and exists (select from batches b where ${FEEDABLE})) as hungry
-  from tasks t join providers p on p.id = t.provider_id
-  where (t.closed_at is null and (t.send_at < now() + $1 or t.in_doubt)) or t.closed_at > now() - $2::interval
-  group by t.tenant_id, p.id`;
+  with used as (
+    select t.tenant_id, lane.provider_id, t.direct,
+      t.closed_at is null and exists (select from batches b where ${feedableTo('lane.provider_id')}) as hungry,
+      t.closed_at is null and exists (
+        select from batches b where b.task_id = t.id and b.fed_until is not null and b.fed_to = lane.provider_id) as fed
+    from tasks t, unnest(t.provider_ids) lane(provider_id)
+    where (t.closed_at is null and (t.send_at < now() + $1 or t.in_doubt)) or t.closed_at > now() - $2::interval
+    union all
+    select d.tenant_id, pinned.value::uuid, true, false, false
+    from definitions d join versions v on v.definition_id = d.id and v.version = d.approved_version,
+      jsonb_each_text(v.pins -> 'providers') pinned
+    where d.kind = 'rules' and d.name like 'scene.%'
+  ), open as (
+    select tenant_id, provider_id, direct, bool_or(hungry) as hungry, bool_or(hungry or fed) as busy from used group by 1, 2, 3
+  )
+  select tenant_id as "tenantId", provider_id as "providerId", direct, hungry, busy, p.version,
+    jsonb_build_object('name', p.name, 'type', p.spec -> 'type', 'rate', p.spec -> 'rate', 'concurrency', p.spec -> 'concurrency',
+      'batchSize', p.spec -> 'batchSize') as spec,
+    coalesce(partitions, ${LANE_PARTITIONS}) as partitions, held_until as "heldUntil", coalesce(down, false) as down
+  from open join providers p on p.id = provider_id
+  left join lanes using (tenant_id, provider_id, direct) left join provider_health using (provider_id)`;
 
-/** A lane is open from when a task of it is prepared until a while after the last has closed. */
+/** A lane is open from when a task of it is prepared until a while after the last has closed. A direct one is while a scene uses it. */
 export async function openLanes({ pool, settings }: Platform): Promise<OpenLane[]> {
   const values = [interval(settings.FANFARE_PREPARE_AHEAD), interval(settings.FANFARE_LANE_IDLE)];
   return (await pool.query<OpenLane>({ name: 'open-lanes', text: OPEN_LANES, values })).rows;
@@ -44,10 +65,13 @@ export async function retirePipeline({ pool }: Platform, id: string): Promise<vo
   await pool.query('delete from pipelines where id = $1', [id]);
 }
 
-/** How many processes work for a provider, and how much of its concurrency is this one's. */
-export function shareOf({ providerId, spec }: OpenLane, { index, of }: Rank): { processes: number; slots: number } {
-  const processes = Math.min(of, LANE_PARTITIONS, spec.concurrency);
+/** How many processes work for a provider, and how much of its concurrency is this one's. Takes the provider's lane with the most partitions. */
+export function partOf(
+  { providerId, spec, partitions }: OpenLane,
+  { index, of }: Rank,
+): { processes: number; place: number; slots: number } {
+  const processes = Math.min(of, partitions, spec.concurrency);
   // Turned by the provider's id, so that the same processes aren't first for every provider.
   const place = (index + Number.parseInt(providerId.slice(0, 4), 16)) % of;
-  return { processes, slots: place < processes ? Math.floor((spec.concurrency + place) / processes) : 0 };
+  return { processes, place, slots: place < processes ? Math.floor((spec.concurrency + place) / processes) : 0 };
 }

@@ -4,13 +4,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { interval } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
-import type { BatchHeaders, OutcomeRecord, Settlement } from '../../schema/kafka/records.ts';
+import type { Route } from '../../schema/db/tasks.ts';
+import type { BatchHeaders, OutcomeRecord, ShardRow } from '../../schema/kafka/records.ts';
 import type { Outcome, TaskState } from '../../schema/words.ts';
+import { drawProvider } from '../traffic/weights.ts';
+import { cutInline } from './inline.ts';
 import { RowStates, type Waits } from './row-states.ts';
+import { Settlements } from './settlements.ts';
 import type { Priced, Tab } from './tab.ts';
 
 const RETRY_WRITE_MS = 250;
-const MAX_DETAIL_LENGTH = 300;
 
 export interface LedgerRow extends Priced {
   line: number;
@@ -26,7 +29,10 @@ export interface Verdict {
   providerId?: string;
 }
 
-type RecordHead = Omit<OutcomeRecord, 'versionId' | 'batchId' | 'number' | 'at' | 'settlements'>;
+type RecordHead = Omit<
+  OutcomeRecord,
+  'versionId' | 'batchId' | 'number' | 'at' | 'provider' | 'settlements' | 'retries'
+>;
 
 /** As they were when the lease was taken. Claims check the task's state again. */
 export interface Circumstances {
@@ -39,6 +45,16 @@ export interface Circumstances {
   providerVersion: number;
   /** By the platform operator. */
   held: boolean;
+  tenant: string;
+  backupId: string | null;
+  /** The batch is here for rows that can go nowhere else. */
+  isBound: boolean;
+  /** Where the rows that an earlier holder left claimed went. */
+  claimedFor: string | null;
+  /** Lines. A claim is refused once there are more. */
+  cancelled: number[];
+  /** The task that rows fall back to. */
+  next: { id: string; routes: Route[] } | null;
   /** By node. */
   switches: Record<string, 'bypassed' | 'held' | undefined>;
 }
@@ -49,31 +65,37 @@ interface Taken extends Circumstances {
   fence: number;
   writes: number;
   due_at: Date;
+  other_provider: string | null;
 }
 
 // No lease runs out just after Postgres has started: its holder may be waiting to write what it knows.
 const TAKE = `
   update batches b
-  set fence = fence + 1, lease_until = clock_timestamp() + $4::interval, fed_until = clock_timestamp()
-  from tasks t join providers p on p.id = t.provider_id join tenants on tenants.id = t.tenant_id
+  set fence = fence + 1, lease_until = clock_timestamp() + $4::interval, fed_until = clock_timestamp(), fed_to = p.id
+  from tasks t join providers p on p.id = $5 and p.id = any(t.provider_ids) join tenants on tenants.id = t.tenant_id
   where b.id = $1 and b.task_id = $2 and b.key || '@' || b.start = $3 and t.id = b.task_id and b.due_at is not null
     and (b.lease_until is null or clock_timestamp() > greatest(b.lease_until,
       greatest(pg_postmaster_start_time(), coalesce((select since from uptime), now())) + $4::interval))
-  returning b.states, b.waits, b.fence, b.writes, b.due_at,
+  returning b.states, b.waits, b.fence, b.writes, b.due_at, b.cancelled, b.claimed_for as "claimedFor", b.bound_to is not null as "isBound",
+    tenants.name as tenant, t.backup_id as "backupId", case when p.id <> t.provider_id then p.name end as other_provider,
+    (select json_build_object('id', id, 'routes', routes) from tasks where source_id = t.id and closed_at is null) as next,
     t.state as "taskState", t.changed_at as "taskChangedAt", t.in_doubt as "inDoubt", p.version as "providerVersion",
     t.version_id as "versionId", tenants.policy_version as "policyVersion", hold_on(t.tenant_id, p.id) is not null as held,
     (select coalesce(json_object_agg(node, mode), '{}') from node_switches) as switches`;
 
-const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) as result';
+const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) as result';
 
 export class Lease {
   readonly batchId: number;
+  readonly providerId: string;
   readonly rows: RowStates;
   readonly circumstances: Circumstances;
   /** True once another holder has taken the batch. */
   lost = false;
   /** Must be set before rows that cost something are claimed. */
   tab?: Tab;
+  /** Must be set before rows are settled, where they can fall back. */
+  fallback?: ((row: LedgerRow, verdict: Verdict) => ShardRow | undefined) | undefined;
 
   readonly #platform: Platform;
   readonly #taken: Taken;
@@ -81,27 +103,33 @@ export class Lease {
   readonly #traceparent: string;
   readonly #renewal: NodeJS.Timeout;
   #writes: number;
-  #settled: Settlement[] = [];
-  /** By variant and cost, the settlement that the next message may join. Those alternate from row to row. */
-  readonly #latest = new Map<string | undefined, Settlement>();
+  readonly #settled = new Settlements<Outcome>();
+  readonly #retried = new Settlements<'pending'>();
+  readonly #fallingBack: ShardRow[] = [];
   #lastWrite: Promise<unknown> = Promise.resolve();
   #flushQueued = false;
   #afterWrite: (() => void)[] = [];
 
   /** Gives nothing if the batch is done, or has a holder: the record was a copy. */
-  static async take(platform: Platform, headers: BatchHeaders, head: RecordHead): Promise<Lease | undefined> {
-    const values = [headers.batch, headers.task, headers.place, interval(platform.settings.FANFARE_LEASE)];
+  static async take(
+    platform: Platform,
+    providerId: string,
+    headers: BatchHeaders,
+    head: RecordHead,
+  ): Promise<Lease | undefined> {
+    const values = [headers.batch, headers.task, headers.place, interval(platform.settings.FANFARE_LEASE), providerId];
     const [taken] = (await platform.pool.query<Taken>({ name: 'take-batch', text: TAKE, values })).rows;
-    return taken && new Lease(platform, headers, head, taken);
+    return taken && new Lease(platform, providerId, headers, head, taken);
   }
 
-  private constructor(platform: Platform, headers: BatchHeaders, head: RecordHead, taken: Taken) {
+  private constructor(platform: Platform, providerId: string, headers: BatchHeaders, head: RecordHead, taken: Taken) {
     this.#platform = platform;
     this.#taken = taken;
     this.#head = head;
     this.#traceparent = headers.traceparent;
     this.#writes = taken.writes;
     this.batchId = Number(headers.batch);
+    this.providerId = providerId;
     this.rows = new RowStates(taken.states, taken.waits);
     this.circumstances = taken;
     this.#renewal = setInterval(() => this.flush(), platform.settings.FANFARE_LEASE / 3);
@@ -113,35 +141,19 @@ export class Lease {
   }
 
   settle(row: LedgerRow, verdict: Verdict): void {
-    const { index, line, address, variant: chosen, inExperiment } = row;
+    const { index } = row;
     const outcome = this.rows.settle(index, verdict.outcome);
-    const attempts = this.rows.attempts(index);
-    const { reason, providerId } = verdict;
-    const detail = verdict.detail?.slice(0, MAX_DETAIL_LENGTH);
-    const variant = chosen?.name;
     const cost = row.cost !== undefined && this.rows.isPaidFor(index) ? row.cost : undefined;
-    const group = inExperiment || cost !== undefined ? `${variant} ${inExperiment} ${cost}` : variant;
-    let last = this.#latest.get(group);
-    const alike = last?.outcome === outcome && last.reason === reason && last.detail === detail;
-    if (!last || !alike || last.attempts !== attempts || !last.providerIds !== !providerId) {
-      last = {
-        outcome,
-        reason,
-        detail,
-        variant,
-        inExperiment,
-        attempts,
-        cost,
-        lines: [],
-        addresses: [],
-        providerIds: providerId ? [] : undefined,
-      };
-      this.#settled.push(last);
-      this.#latest.set(group, last);
-    }
-    last.lines.push(line);
-    last.addresses.push(address);
-    if (providerId) last.providerIds?.push(providerId.slice(0, MAX_DETAIL_LENGTH));
+    this.#settled.add(row, outcome, verdict, this.rows.attempts(index), cost);
+    const moved = outcome === verdict.outcome && this.circumstances.next && this.fallback?.(row, verdict);
+    if (moved) this.#fallingBack.push(moved);
+  }
+
+  /** Records an attempt that wasn't the row's last. */
+  retry(row: LedgerRow, until: number, failure: Omit<Verdict, 'outcome'>): void {
+    this.rows.reopen(row.index, until);
+    if (this.circumstances.backupId) this.rows.bind(row.index, this.providerId);
+    this.#retried.add(row, 'pending', failure, this.rows.attempts(row.index));
   }
 
   /** Calls back when all that has changed until now is durable, or can never be. Doesn't cause a write. */
@@ -175,23 +187,32 @@ export class Lease {
   }
 
   async #write(claims: LedgerRow[], releasing = false): Promise<number> {
-    const settlements = this.#settled.splice(0);
-    this.#latest.clear();
+    const [settlements, retries] = [this.#settled.take(), this.#retried.take()];
     const callbacks = this.#afterWrite.splice(0);
     const number = ++this.#writes;
     const { batchId } = this;
-    const { versionId } = this.#taken;
+    const { versionId, cancelled, next, other_provider: provider } = this.#taken;
     const record: OutcomeRecord = {
       ...this.#head,
       versionId,
       batchId,
       number,
       at: new Date().toISOString(),
+      provider: provider ?? undefined,
       settlements,
+      retries: retries.length > 0 ? retries : undefined,
     };
-    const recordText = settlements.length > 0 ? JSON.stringify(record) : null;
+    const recordText = settlements.length + retries.length > 0 ? JSON.stringify(record) : null;
+    const moved = next
+      ? cutInline(this.#fallingBack.splice(0)).map((batch) => ({
+          ...batch,
+          task_id: next.id,
+          provider_id: drawProvider(next.routes),
+        }))
+      : [];
+    const fallbacks = moved.length > 0 ? JSON.stringify(moved) : null;
     const due = releasing ? this.rows.nextDue() : undefined;
-    const dueAt = due === undefined ? null : new Date(due || this.#taken.due_at);
+    const dueAt = due ? new Date(due.at || this.#taken.due_at) : null;
     const lease = releasing ? null : interval(this.#platform.settings.FANFARE_LEASE);
 
     // Copied now, so that the states and the outcome record describe the same moment.
@@ -199,12 +220,21 @@ export class Lease {
     const { tab } = this;
     const refund = tab?.takeRefunds() ?? 0;
     for (const { index } of claims) this.rows.claim(index);
+    const rest = [waits, dueAt, due?.boundTo, lease, recordText, this.#traceparent];
     const send = (rows: LedgerRow[]): Promise<string> => {
       const states = new RowStates(Buffer.from(unclaimed), {});
       for (const { index } of rows) states.claim(index);
-      const head = [batchId, this.#taken.fence, number, rows.length > 0 ? versionId : null];
-      const charge = tab?.charge(rows, refund);
-      return this.#persist([...head, states.bytes, waits, dueAt, lease, recordText, this.#traceparent, charge]);
+      const claim = [rows.length > 0 ? versionId : null, states.bytes, tab?.charge(rows, refund)];
+      return this.#persist([
+        batchId,
+        this.#taken.fence,
+        number,
+        ...claim,
+        ...rest,
+        this.providerId,
+        cancelled.length,
+        fallbacks,
+      ]);
     };
 
     let granted = claims;

@@ -13,8 +13,8 @@ const MAX_BACK_OFF_MS = 1_800_000;
 const STATES = ['open', 'claimed', ...outcomes] as const;
 type RowState = (typeof STATES)[number];
 
-/** By index: until when an open row waits, and how often it has been throttled. */
-export type Waits = Record<number, [until: number, throttles: number]>;
+/** By index: until when an open row waits, how often it has been throttled, and the provider that it must stay at. */
+export type Waits = Record<number, [until: number, throttles: number, boundTo?: string]>;
 
 /** What the ledger knows of each row of one batch. */
 export class RowStates {
@@ -40,6 +40,17 @@ export class RowStates {
 
   mayHaveLeft(index: number): boolean {
     return this.isDoubted(index) || ['claimed', 'sent', 'unknown'].includes(this.state(index));
+  }
+
+  /** Keeps a row that is in doubt from failing over. */
+  bind(index: number, providerId: string): void {
+    if (!this.needsDeduplication(index) || this.isFinal(index)) return;
+    const [until = 0, throttles = 0, boundTo = providerId] = this.waits[index] ?? [];
+    this.waits[index] = [until, throttles, boundTo];
+  }
+
+  mayGoTo(index: number, providerId: string): boolean {
+    return (this.waits[index]?.[2] ?? providerId) === providerId;
   }
 
   isDue(index: number, now: number): boolean {
@@ -86,14 +97,14 @@ export class RowStates {
 
   reopen(index: number, until?: number): void {
     this.#set(index, 'open');
-    if (until) this.waits[index] = [until, this.waits[index]?.[1] ?? 0];
+    if (until) this.#wait(index, until, this.waits[index]?.[1] ?? 0);
   }
 
   /** Each time waits twice as long, so a row that is always throttled doesn't keep its provider on hold. */
   backOff(index: number, now: number, waitMs: number): void {
     const throttles = this.waits[index]?.[1] ?? 0;
     this.#set(index, 'open');
-    this.waits[index] = [now + Math.max(waitMs, Math.min(MAX_BACK_OFF_MS, waitMs * 2 ** throttles)), throttles + 1];
+    this.#wait(index, now + Math.max(waitMs, Math.min(MAX_BACK_OFF_MS, waitMs * 2 ** throttles)), throttles + 1);
   }
 
   /** A row that may have left ends as sent or unknown, whatever else befalls it. Returns its outcome. */
@@ -104,18 +115,24 @@ export class RowStates {
     return outcome;
   }
 
-  /** When the first row without an outcome is due: 0 for at once, undefined if there is none. */
-  nextDue(): number | undefined {
-    let first: number | undefined;
+  /** When the first row without an outcome is due (0 for at once) and where it must go, if there is such a row. */
+  nextDue(): { at: number; boundTo?: string } | undefined {
+    let first: { at: number; boundTo?: string } | undefined;
     for (let index = 0; index < this.bytes.length; index++) {
       if (this.isFinal(index)) continue;
-      first = Math.min(first ?? Number.POSITIVE_INFINITY, this.waits[index]?.[0] ?? 0);
+      const [at = 0, , boundTo] = this.waits[index] ?? [];
+      if (!first || at < first.at || (at === first.at && first.boundTo && !boundTo)) first = { at, boundTo };
     }
     return first;
   }
 
   isFinal(index: number): boolean {
     return (this.#byte(index) & STATE) > STATES.indexOf('claimed');
+  }
+
+  #wait(index: number, until: number, throttles: number): void {
+    const boundTo = this.waits[index]?.[2];
+    this.waits[index] = boundTo ? [until, throttles, boundTo] : [until, throttles];
   }
 
   #byte(index: number): number {

@@ -7,7 +7,7 @@ import type { OutcomeRecord, Settlement } from '../../schema/kafka/records.ts';
 import { addressHash } from '../audiences/addresses.ts';
 
 const COLUMNS = [
-  ...['at', 'batch_id', 'tenant_id', 'task_id', 'version_id', 'number'],
+  ...['at', 'batch_id', 'tenant_id', 'task_id', 'version_id', 'number', 'provider'],
   ...['attempts', 'outcome', 'reason', 'detail', 'variant', 'in_experiment', 'cost'],
   ...['line', 'address_hash', 'address', 'provider_id'],
 ];
@@ -26,15 +26,16 @@ export async function copyDetails(client: PoolClient, records: OutcomeRecord[]):
         field(Buffer.from(id.replaceAll('-', ''), 'hex')),
       ),
       integer(4, record.number),
+      text(record.provider),
     ]);
-    return record.settlements.map((settlement) => encodeRows(shared, settlement));
+    return [...record.settlements, ...(record.retries ?? [])].map((settlement) => encodeRows(shared, settlement));
   });
   await finished(client.query(copyFrom(COPY)).end(Buffer.concat([HEADER, ...rows, TRAILER])));
 }
 
 function encodeRows(
   ofRecord: Buffer,
-  { outcome, reason, detail, variant, inExperiment, cost, attempts, lines, addresses, providerIds }: Settlement,
+  { outcome, reason, detail, variant, inExperiment, cost, attempts, lines, addresses, providerIds }: Settlement<string>,
 ): Buffer {
   const shared = Buffer.concat([
     ofRecord,

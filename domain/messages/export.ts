@@ -4,11 +4,12 @@ import type { TaskRow } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { toCsv } from '../audiences/csv-output.ts';
-import { readRows, unloadedShards } from '../audiences/shards.ts';
+import { placeFields, readRows, unloadedShards } from '../audiences/shards.ts';
 import { RowStates } from '../ledger/row-states.ts';
 import { fromMillionths } from '../money/amounts.ts';
+import { getAccount } from '../providers/accounts.ts';
 import { ownTask } from '../tasks/reports.ts';
-import { messageId, messageIdPrefix } from './ids.ts';
+import { messageId } from './ids.ts';
 import { versionReader } from './versions.ts';
 
 const HEADER = [
@@ -26,8 +27,9 @@ const HEADER = [
   'template',
   'in_experiment',
   'cost',
+  'provider',
 ];
-const BATCHES_PER_QUERY = 4;
+const ROWS_PER_QUERY = 4000;
 
 type Details = [
   line: number,
@@ -41,6 +43,7 @@ type Details = [
   variant: string | null,
   inExperiment: boolean | null,
   cost: number | null,
+  provider: string | null,
 ];
 
 /** A line per audience row. A row with no recorded outcome is `pending`. */
@@ -59,29 +62,29 @@ export async function exportMessages(call: Call, taskId: string): Promise<AsyncI
 
 async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<Uint8Array> {
   const rules = new Map();
-  const prefix = messageIdPrefix(task);
+  const first = await getAccount(reports, task.providerId);
+  const prefix = task.messagePrefix;
   yield toCsv([HEADER]);
 
   const all = await reports
-    .select({ id: batches.id, key: batches.key, start: batches.start, length: batches.length, states: batches.states })
+    .select({ id: batches.id, size: sql<number>`length(${batches.states})` })
     .from(batches)
     .where(eq(batches.taskId, task.id))
     .orderBy(batches.id);
-  while (all.length > 0) {
-    const some = all.splice(0, BATCHES_PER_QUERY);
+  for (const ids of inPages(all)) {
+    const some = await reports
+      .select({ ...placeFields, states: batches.states })
+      .from(batches)
+      .where(inArray(batches.id, ids))
+      .orderBy(batches.id);
     // As one JSON value, which the driver reads several times as fast as rows.
     const [found] = await reports
       .select({
         details: sql<Details[] | null>`json_agg(json_build_array(line, outcome, reason, detail, provider_id, attempts,
-          to_char(at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), version_id, variant, in_experiment, cost) order by number)`,
+          to_char(at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), version_id, variant, in_experiment, cost, provider) order by number)`,
       })
       .from(messageDetails)
-      .where(
-        inArray(
-          messageDetails.batchId,
-          some.map(({ id }) => id),
-        ),
-      );
+      .where(inArray(messageDetails.batchId, ids));
     const latest = new Map(found?.details?.map((details) => [details[0], details]));
     const versionOf = await versionReader(
       reports,
@@ -106,6 +109,7 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
           variant = null,
           inExperiment,
           cost,
+          provider,
         ] = (states.isFinal(index) && latest.get(line)) || [];
         const { version, template } = versionId
           ? versionOf(versionId, task.channel, variant)
@@ -125,8 +129,21 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
           template,
           inExperiment,
           cost && fromMillionths(cost),
+          attempts ? (provider ?? first.name) : '',
         ];
       }),
     );
   }
+}
+
+function* inPages(all: { id: number; size: number }[]): Generator<number[]> {
+  let [ids, rows]: [number[], number] = [[], 0];
+  for (const { id, size } of all) {
+    ids.push(id);
+    rows += size;
+    if (rows < ROWS_PER_QUERY) continue;
+    yield ids;
+    [ids, rows] = [[], 0];
+  }
+  if (ids.length > 0) yield ids;
 }

@@ -1,5 +1,5 @@
 import { and, desc, eq, inArray } from 'drizzle-orm';
-import { definitions } from '../../schema/db/configuration.ts';
+import { definitions, providers } from '../../schema/db/configuration.ts';
 import { messageDetails as details } from '../../schema/db/ledger.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
 import type { CheckedInput } from '../../schema/operations/index.ts';
@@ -8,14 +8,20 @@ import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { addressHash, normaliseEither } from '../audiences/addresses.ts';
 import { fromMillionths } from '../money/amounts.ts';
-import { messageId, messageIdPrefix } from './ids.ts';
+import { findPerson } from '../people/person.ts';
+import { messageId } from './ids.ts';
 import { versionReader } from './versions.ts';
 
 export function findMessages(
   call: Call,
-  { address, ...filter }: CheckedInput<'messages.find'>,
+  { address, contact, ...filter }: CheckedInput<'messages.find'>,
 ): Promise<MessageDetails[]> {
-  if (!address && !filter.providerId) throw new Refusal('invalid', 'Give an address or a provider id to look for.');
+  if (!address && !contact && !filter.providerId)
+    throw new Refusal('invalid', 'Give an address, a contact or a provider id to look for.');
+  if (contact)
+    return findPerson(call.db, call.member.tenantId, contact).then(({ ids, addresses }) =>
+      messagesOf(call, { ...filter, addresses: [...ids, ...addresses] }),
+    );
   return messagesOf(call, { ...filter, addresses: address ? [normaliseEither(address)] : undefined });
 }
 
@@ -41,6 +47,7 @@ export async function messagesOf(
     .innerJoin(tasks, eq(tasks.id, latest.taskId))
     .innerJoin(plans, eq(plans.id, tasks.planId))
     .innerJoin(definitions, eq(definitions.id, plans.ruleId))
+    .innerJoin(providers, eq(providers.id, tasks.providerId))
     .orderBy(desc(latest.at), latest.line)
     .limit(limit)
     .offset(offset);
@@ -49,11 +56,12 @@ export async function messagesOf(
     reports,
     found.map(({ latest: message }) => message.versionId),
   );
-  return found.map(({ latest: message, tasks: task, definitions: rule }) => ({
+  return found.map(({ latest: message, tasks: task, definitions: rule, providers: first }) => ({
     ...message,
     ...versionOf(message.versionId, task.channel, message.variant),
-    id: messageId(messageIdPrefix(task), message.line),
+    id: messageId(task.messagePrefix, message.line),
     task: task.id,
+    provider: message.provider ?? first.name,
     cost: message.cost && fromMillionths(message.cost),
     rule: rule.name,
     at: message.at.toISOString(),

@@ -1,6 +1,6 @@
 // Turns outcome records into message details and counters. Deleting a record from the ledger's
 // outbox in the same transaction is what makes a repeated one harmless.
-import { and, inArray, isNull } from 'drizzle-orm';
+import { and, eq, inArray, isNull } from 'drizzle-orm';
 import type { PoolClient } from 'pg';
 import type { KafkaRecord } from '../../infra/clients/kafka.ts';
 import { inTransaction } from '../../infra/clients/postgres.ts';
@@ -9,7 +9,7 @@ import { tasks } from '../../schema/db/tasks.ts';
 import type { OutcomeRecord } from '../../schema/kafka/records.ts';
 import { detailsTopic } from '../../schema/kafka/topics.ts';
 import { taskRefs } from '../tasks/refs.ts';
-import { accountedFor } from '../tasks/tally.ts';
+import { accountedFor, hasAllRows } from '../tasks/tally.ts';
 import { copyDetails } from './copy-details.ts';
 import { listExhaustedRows, listUnreadableRecord } from './dead-letters.ts';
 
@@ -42,7 +42,10 @@ export function createRecorder(platform: Platform): (records: KafkaRecord[]) => 
 
     const written = await inTransaction(pool, (client) => write(client, records));
     const ids = [...new Set(written.map(({ taskId }) => taskId))];
-    for (const ref of await taskRefs(db, and(inArray(tasks.id, ids), isNull(tasks.closedAt), accountedFor))) {
+    for (const ref of await taskRefs(
+      db,
+      and(inArray(tasks.id, ids), isNull(tasks.closedAt), eq(tasks.direct, false), hasAllRows, accountedFor),
+    )) {
       void temporal.wake('task', ref);
     }
   };

@@ -2,6 +2,7 @@ import type { Db } from '../../infra/clients/postgres.ts';
 import type { Channel } from '../../schema/words.ts';
 import { variantsOf } from '../rules/content.ts';
 import { type LoadedRule, loadRule } from '../rules/loading.ts';
+import { legOn } from '../rules/sends.ts';
 
 export interface MessageVersion {
   version: number;
@@ -18,7 +19,7 @@ export async function versionReader(
   for (const id of versionIds) if (!known.has(id)) known.set(id, await loadRule(db, id));
   return (versionId, channel, variant) => {
     const { version, spec, library } = known.get(versionId) as LoadedRule;
-    const send = spec.send.find((entry) => entry.channel === channel);
+    const send = legOn(spec, channel);
     const template = send && variantsOf(send).find(({ name = null }) => name === variant)?.template;
     return {
       version,

@@ -23,7 +23,7 @@ export function checkPrices({ channel, price, prices, contractFrom, contractUnti
   const odd = Object.keys(prices ?? {}).find((key) => !PREFIX.test(key) && !isSupportedCountry(key.toUpperCase()));
   const spellings = Object.keys(prices ?? {}).map(destinationOf);
   const faults: [unknown, string][] = [
-    [prices && channel === 'email', 'prices are by phone number, so an email provider takes only price'],
+    [prices && channel !== 'sms', `prices are by phone number, so an ${channel} provider takes only price`],
     [prices && price === undefined, 'it needs a price for the destinations that prices leaves out'],
     [odd, `prices: ${odd} is neither a country such as GB nor the start of a number such as +1876`],
     [new Set(spellings).size < spellings.length, 'prices names a destination twice'],

@@ -1,5 +1,6 @@
 // After a restore, Postgres and Temporal may each be older than the other and than what was sent.
 // All that Temporal holds can be made again from Postgres, so it is read for evidence and then cleared.
+
 import { ScheduleNotFoundError, WorkflowNotFoundError } from '@temporalio/client';
 import { and, eq, inArray, isNotNull, isNull, lte, notInArray, or, sql } from 'drizzle-orm';
 import { migrate } from '../../infra/clients/postgres.ts';
@@ -17,6 +18,7 @@ import { searchAttributes, taskQueue } from '../../temporal.config.ts';
 import { audit, OPERATOR } from '../access/audit.ts';
 import { SEND } from '../chain/chain.ts';
 import { switchNode } from '../chain/switches.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { ensurePlans } from '../plans/plans.ts';
 import { occurrences } from '../rules/occurrences.ts';
 import { spansZones, ZONES_APART_MS } from '../rules/timing.ts';
@@ -123,7 +125,7 @@ async function* occurrencesThatMayHaveGone({
     .where(and(eq(approvals.kind, 'rule'), eq(approvals.state, 'pending')));
   // Any of these may have been approved since.
   const now = new Date();
-  for (const { tenant, rule, spec } of pending) {
+  for (const { tenant, rule, spec } of pending.filter(({ spec }) => !isDirect(spec))) {
     const [first] = occurrences((spec as Spec<'rules'>).schedule, now);
     const earlyMs = spansZones(spec as Spec<'rules'>) ? ZONES_APART_MS : 0;
     if (first && first.at.getTime() - earlyMs <= now.getTime()) yield { tenant, rule, occurrence: first.name };

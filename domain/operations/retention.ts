@@ -95,6 +95,11 @@ function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Dat
     // A monthly budget needs its month, however short the history is kept.
     sql`delete from spend where at < least(${historyBefore}, now() - interval '32 days')`,
     sql`delete from spend_counters where until < now() - interval '1 day'`,
+    sql`delete from idempotency_keys where ctid = any(array(select ctid from idempotency_keys where created_at < now() - interval '7 days' limit ${ROWS_AT_ONCE}))`,
+    sql`delete from inbox_messages where id in (select id from inbox_messages where expires_at < now() limit ${ROWS_AT_ONCE})`,
+    sql`delete from fallback_addresses where ctid = any(array(
+          select ctid from fallback_addresses a
+          where not exists (select from tasks where plan_id = a.plan_id and purged_at is null) limit ${ROWS_AT_ONCE}))`,
     sql`delete from imports where closed_at < ${uploadsBefore}`,
     sql`delete from erasures where closed_at < ${historyBefore}`,
     sql`delete from tokens where expires_at < now() or member_id in (select id from members where removed_at is not null)`,

@@ -1,7 +1,7 @@
 // Blanks erased people's rows. An object is written again at its old length, so that every offset
 // into it still holds.
-import { and, eq, sql } from 'drizzle-orm';
-import { anyOf } from '../../infra/clients/postgres.ts';
+import { and, arrayOverlaps, eq, isNull, sql } from 'drizzle-orm';
+import { anyOf, type Db } from '../../infra/clients/postgres.ts';
 import { MissingObject, readObject } from '../../infra/clients/store.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { batches, messageDetails } from '../../schema/db/ledger.ts';
@@ -11,6 +11,7 @@ import { addressHash } from '../audiences/addresses.ts';
 import { readLines, type StoredFile } from '../audiences/files.ts';
 
 const BLANK_DETAILS = { address: '', addressHash: 0, detail: null, providerId: null };
+const blankRow = (line: number): unknown => [line, '', []];
 
 /** Takes a JSON array of rows that start with their line. Gives nothing if none of the lines is among them. */
 function blanked(json: Buffer, lines: number[], blank: (line: number) => unknown): Buffer | undefined {
@@ -58,7 +59,18 @@ export async function blankTask(
   const all = await db
     .select({ id: batches.id, key: batches.key, start: batches.start, length: batches.length })
     .from(batches)
-    .where(eq(batches.taskId, taskId));
+    .where(and(eq(batches.taskId, taskId), isNull(batches.rows)));
+  const inline = await db
+    .select()
+    .from(batches)
+    .where(and(eq(batches.taskId, taskId), arrayOverlaps(batches.lines, lines)));
+  for (const { id, rows } of inline) {
+    await db
+      .update(batches)
+      .set({ rows: blanked(Buffer.from(rows as string), lines, blankRow)?.toString() })
+      .where(eq(batches.id, id));
+    await blankDetails(db, [id], lines);
+  }
   for (const [key, some] of Map.groupBy(all, (batch) => batch.key)) {
     beat();
     const shard = await readObject(store, key).catch((error) =>
@@ -66,16 +78,23 @@ export async function blankTask(
     );
     const touched = some.filter(
       ({ start, length }) =>
-        shard && blanked(shard.subarray(start, start + length), lines, (line) => [line, '', []])?.copy(shard, start),
+        shard && blanked(shard.subarray(start, start + length), lines, blankRow)?.copy(shard, start),
     );
     if (!shard || touched.length === 0) continue;
     await store.write(key, shard);
-    const ids = touched.map(({ id }) => id);
-    await db
-      .update(messageDetails)
-      .set(BLANK_DETAILS)
-      .where(and(anyOf(messageDetails.batchId, ids), anyOf(messageDetails.line, lines)));
+    await blankDetails(
+      db,
+      touched.map(({ id }) => id),
+      lines,
+    );
   }
+}
+
+async function blankDetails(db: Db, batchIds: number[], lines: number[]): Promise<void> {
+  await db
+    .update(messageDetails)
+    .set(BLANK_DETAILS)
+    .where(and(anyOf(messageDetails.batchId, batchIds), anyOf(messageDetails.line, lines)));
 }
 
 /** For messages whose task has lost its rows. */

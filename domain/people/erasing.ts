@@ -1,5 +1,6 @@
 // The slow half of an erasure. It passes over the tenant's files until a pass finds nothing. A task's
 // shards and details wait until it has closed; its check of opt-outs protects the person meanwhile.
+
 import { and, eq, isNotNull, isNull, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { notices } from '../../schema/db/access.ts';
@@ -9,6 +10,7 @@ import { channelOf } from '../audiences/addresses.ts';
 import { forgetAddress } from '../policy/counters.ts';
 import { hideSuppressions } from '../suppressions/suppressions.ts';
 import { blankFile, blankMessages, blankTask } from './blanking.ts';
+import { eraseDirect } from './direct-search.ts';
 import { takeEffect } from './erasures.ts';
 import { filesOf, searchFile } from './file-search.ts';
 import { findContacts } from './person.ts';
@@ -26,6 +28,7 @@ export async function advanceErasures(platform: Platform, tenantId: string, beat
     .from(erasures)
     .where(and(eq(erasures.tenantId, tenantId), isNull(erasures.closedAt)));
   for (const erasure of open as Erasure[]) {
+    if (!erasure.searchedAt) await eraseDirect(platform, erasure.id, tenantId, erasure.person);
     const copying = await isBeingCopied(platform, tenantId);
     const found = await blankFiles(platform, erasure, beat);
     await blankClosedTasks(platform, erasure, beat);
@@ -86,8 +89,8 @@ async function blankClosedTasks(platform: Platform, { id }: Erasure, beat: () =>
 
 async function close(platform: Platform, { id, tenantId, person }: Erasure): Promise<void> {
   const { addresses } = person;
-  await blankMessages(platform, tenantId, addresses);
-  for (const address of addresses) await forgetAddress(platform.redis, tenantId, address);
+  await blankMessages(platform, tenantId, [...addresses, ...person.ids]);
+  for (const address of [...addresses, ...person.ids]) await forgetAddress(platform.redis, tenantId, address);
   await platform.db.transaction(async (tx) => {
     // An import that was under way may have brought them back, with a new id.
     const back = (await findContacts(tx, tenantId, person)).filter(({ email }) =>
@@ -95,6 +98,7 @@ async function close(platform: Platform, { id, tenantId, person }: Erasure): Pro
     );
     await takeEffect(tx, tenantId, { ids: [...person.ids, ...back.map((contact) => contact.id)], addresses });
     for (const address of addresses) await hideSuppressions(tx, { tenantId, channel: channelOf(address) }, address);
+    for (const contact of person.ids) await hideSuppressions(tx, { tenantId, channel: 'inbox' }, contact);
     await tx
       .update(notices)
       .set({ enclosure: null })

@@ -1,5 +1,6 @@
 // Erasing takes effect at once where it matters: the contact goes, and the addresses are opted out
 // under their fingerprints. A workflow then blanks the person's rows in files and messages.
+
 import { desc, eq } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
 import { erasures, type Person } from '../../schema/db/people.ts';
@@ -7,6 +8,7 @@ import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
 import { channelOf } from '../audiences/addresses.ts';
 import { deleteContacts } from '../contacts/contacts.ts';
+import { deleteInboxes } from '../inbox/inbox.ts';
 import { deleteConsents } from '../suppressions/consents.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
 import { suppress } from '../suppressions/suppressions.ts';
@@ -30,6 +32,8 @@ export async function erasePerson(call: Call, typed: string): Promise<Output<'pe
 
 export async function takeEffect(tx: Db, tenantId: string, { ids, addresses }: Person): Promise<void> {
   await deleteContacts(tx, tenantId, ids);
+  await deleteInboxes(tx, tenantId, ids);
+  if (ids.length > 0) await suppress(tx, { tenantId, channel: 'inbox' }, ids.map(fingerprint), { reason: 'opted-out' });
   for (const address of addresses) {
     const scope = { tenantId, channel: channelOf(address) };
     await suppress(tx, scope, [fingerprint(address)], { reason: 'opted-out' });

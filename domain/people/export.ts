@@ -3,9 +3,12 @@ import { anyOf } from '../../infra/clients/postgres.ts';
 import { consents, suppressions } from '../../schema/db/people.ts';
 import type { Output } from '../../schema/operations/index.ts';
 import type { Call } from '../access/call.ts';
+import { loadJob } from '../chain/job.ts';
+import { exportInboxes } from '../inbox/inbox.ts';
 import { messagesOf } from '../messages/find.ts';
 import { consentsOf } from '../suppressions/consents.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
+import { searchDirect } from './direct-search.ts';
 import { filesOf, searchFile } from './file-search.ts';
 import { findPerson } from './person.ts';
 
@@ -23,7 +26,12 @@ export async function exportPerson(call: Call, typed: string): Promise<Output<'p
   const barred = await db
     .select()
     .from(suppressions)
-    .where(and(eq(suppressions.tenantId, tenantId), anyOf(suppressions.address, [...addresses, ...fingerprints])));
+    .where(
+      and(
+        eq(suppressions.tenantId, tenantId),
+        anyOf(suppressions.address, [...addresses, ...person.ids, ...fingerprints]),
+      ),
+    );
 
   const fileRows: Output<'people.export'>['fileRows'] = [];
   for (const file of await filesOf(db, tenantId)) {
@@ -37,12 +45,28 @@ export async function exportPerson(call: Call, typed: string): Promise<Output<'p
       });
     }
   }
+  const directRows: Output<'people.export'>['directRows'] = [];
+  const columnsOf = new Map<string, string[]>();
+  for await (const {
+    task,
+    row: [line, , values],
+  } of searchDirect(call, tenantId, person)) {
+    const columns = columnsOf.get(task.id) ?? (await loadJob(call, task.id)).columns;
+    columnsOf.set(task.id, columns);
+    directRows.push({
+      task: task.id,
+      line,
+      values: Object.fromEntries(values.map((value, at) => [columns[at], value])),
+    });
+  }
   return {
+    directRows,
+    inbox: await exportInboxes(db, tenantId, person.ids),
     fingerprints,
     contacts,
     consents: given.map((row) => ({ ...row, givenAt: row.givenAt.toISOString() })),
     suppressions: barred.map((row) => ({ ...row, createdAt: row.createdAt.toISOString() })),
-    messages: await messagesOf(call, { addresses, limit: MAX_MESSAGES, offset: 0 }),
+    messages: await messagesOf(call, { addresses: [...addresses, ...person.ids], limit: MAX_MESSAGES, offset: 0 }),
     fileRows,
   };
 }

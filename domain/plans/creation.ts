@@ -1,20 +1,29 @@
 import { and, desc, eq, isNotNull, sql } from 'drizzle-orm';
 import { type Db, one } from '../../infra/clients/postgres.ts';
+import type { Pins } from '../../schema/db/configuration.ts';
 import { doubtedOccurrences } from '../../schema/db/operations.ts';
 import { plans, type TaskRow, tasks, taskTransitions } from '../../schema/db/tasks.ts';
 import type { RuleRef } from '../../schema/temporal/workflows.ts';
-import type { TaskState } from '../../schema/words.ts';
+import type { Channel, TaskState } from '../../schema/words.ts';
 import { pinnedLibrary } from '../configuration/library.ts';
+import { messageIdPrefix } from '../messages/ids.ts';
 import { marketsOf } from '../rules/content.ts';
 import type { Occurrence } from '../rules/occurrences.ts';
 import type { ApprovedRule } from '../rules/rules.ts';
+import { type Leg, legsOf, providersOf, weightsOf } from '../rules/sends.ts';
 import { timingOf } from '../rules/timing.ts';
 import { standingPause } from '../tasks/brakes.ts';
 import { SYSTEM, transition } from '../tasks/transitions.ts';
 import { derivedId } from './derived-id.ts';
 
 /** Makes a plan with a task for each channel and market. Does nothing if the occurrence has a plan. */
-export async function createPlan(tx: Db, ref: RuleRef, rule: ApprovedRule, occurrence: Occurrence): Promise<string> {
+export async function createPlan(
+  tx: Db,
+  ref: RuleRef,
+  rule: ApprovedRule,
+  occurrence: Occurrence,
+  also: Partial<typeof tasks.$inferInsert> = {},
+): Promise<string> {
   const { tenantId, definitionId: ruleId, spec } = rule;
   const planId = derivedId(ruleId, rule.version, occurrence.name);
   const plan = { id: planId, tenantId, ruleId, versionId: rule.id, occurrence: occurrence.name, sendAt: occurrence.at };
@@ -39,23 +48,43 @@ export async function createPlan(tx: Db, ref: RuleRef, rule: ApprovedRule, occur
     cause,
   } as const;
 
-  for (const { channel } of spec.send) {
+  for (const leg of legsOf(spec)) {
+    const { channel, source } = leg;
     for (const market of markets) {
-      const id = derivedId(planId, channel, ...(market ? [market.name] : []));
-      const own = { id, channel, market: market?.name, providerId: rule.pins.providers[channel] as string };
+      const idOn = (on: Channel): string => derivedId(planId, on, ...(market ? [market.name] : []));
+      const id = idOn(channel);
+      const own = {
+        id,
+        channel,
+        market: market?.name,
+        sourceId: source && idOn(source),
+        messagePrefix: messageIdPrefix({ planId, channel }),
+        ...routingOf(leg, rule.pins),
+      };
       const task = await one(
         tx
           .insert(tasks)
-          .values({ ...shared, ...own, ...timingOf(spec, occurrence, market?.timeZone) })
+          .values({ ...shared, ...own, ...timingOf(spec, occurrence, market?.timeZone), ...also })
           .returning(),
       );
-      await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: 'scheduled', cause, actor: SYSTEM });
+      await tx.insert(taskTransitions).values({ tenantId, taskId: id, state: task.state, cause, actor: SYSTEM });
       const carried = await replacedState(tx, plan, task);
       if (carried) await transition(tx, task, carried, { cause: `the task that it replaces was ${carried}` });
       else if (pausedBy) await transition(tx, task, 'paused', { cause: `its ${pausedBy} is paused` }, { pausedBy });
     }
   }
   return planId;
+}
+
+function routingOf(leg: Leg, { providers }: Pins): Pick<TaskRow, 'providerId' | 'routes' | 'backupId' | 'providerIds'> {
+  const idOf = (name: string): string => providers[name] as string;
+  const providerIds = providersOf(leg).map(idOf);
+  return {
+    providerId: providerIds[0] as string,
+    routes: weightsOf(leg).map(({ name, weight }) => ({ providerId: idOf(name), weight })),
+    backupId: leg.backup ? idOf(leg.backup) : null,
+    providerIds,
+  };
 }
 
 /** An edit undoes nobody's pause or stop, also where it adds or drops markets. */

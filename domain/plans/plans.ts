@@ -7,6 +7,8 @@ import type { PlanRef, RuleRef } from '../../schema/temporal/workflows.ts';
 import { hasEnded } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { getVersion } from '../configuration/definitions.ts';
+import { isDirect, refuseIfDirect } from '../direct/scenes.ts';
+import { endStreams } from '../direct/streams.ts';
 import { findRule } from '../rules/loading.ts';
 import { BY_HAND, type Occurrence, ONCE, occurrences } from '../rules/occurrences.ts';
 import { type ApprovedRule, lockRule } from '../rules/rules.ts';
@@ -31,6 +33,7 @@ export async function ensurePlans(
   return platform.db.transaction(async (tx) => {
     const { ref, approved } = await lockRule(tx, ruleId);
     if (!approved) return deleteSchedule(platform, ref).then(() => []);
+    if (isDirect(approved.spec)) return [];
     for (const occurrence of await wantedOccurrences(tx, approved, everyMissed))
       await createPlan(tx, ref, approved, occurrence);
     const unbegun = await tx
@@ -96,6 +99,7 @@ export async function replacePlans(
 ): Promise<void> {
   const { db, member } = call;
   await lockPauses(db, member.tenantId, true);
+  if (isDirect({ name: rule.rule })) return endStreams(db, rule.ruleId);
   const waiting = db
     .select({ id: tasks.planId })
     .from(tasks)
@@ -126,6 +130,7 @@ export async function replacePlans(
 
 export async function runRule(call: Call, name: string): Promise<string> {
   const { db } = call;
+  refuseIfDirect({ name });
   const { ref, approved } = await lockRule(db, (await findRule(call, name)).ruleId);
   if (!approved) throw new Refusal('conflict', `The rule ${name} has no approved version yet.`);
 

@@ -1,8 +1,9 @@
-import { and, isNotNull, isNull, lt, or } from 'drizzle-orm';
+import { and, eq, isNotNull, isNull, lt, or } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { erasures, imports } from '../../schema/db/people.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
 import { unattendedApprovals } from '../approvals/progress.ts';
+import { advanceStreams } from '../direct/streams.ts';
 import { watchBudgets } from '../money/budgets.ts';
 import { watchContracts } from '../money/contracts.ts';
 import { mailNotices } from '../notices/mailing.ts';
@@ -31,7 +32,11 @@ export async function sweep(platform: Platform, beat: () => void): Promise<void>
   await followSchedules(platform, beat);
 
   // What is due is started again too, in case someone terminated its workflow.
-  const unattended = and(isNull(tasks.closedAt), or(isNull(plans.begunAt), lt(tasks.sendAt, new Date())));
+  const unattended = and(
+    isNull(tasks.closedAt),
+    eq(tasks.direct, false),
+    or(isNull(plans.begunAt), lt(tasks.sendAt, new Date())),
+  );
   for (const ref of await taskRefs(db, and(unattended, isNotNull(tasks.audience), isNotNull(plans.begunAt)))) {
     beat();
     await temporal.start('task', ref);
@@ -43,6 +48,7 @@ export async function sweep(platform: Platform, beat: () => void): Promise<void>
     beat();
     await temporal.start('plan', plan);
   }
+  await advanceStreams(platform, beat);
   await watchBudgets(db, beat);
   await watchContracts(db);
   await mailNotices(platform, beat);

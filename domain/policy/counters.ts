@@ -24,6 +24,8 @@ export interface Limit {
 export interface Tally<Own extends Limit = Limit> {
   tenantId: string;
   taskId: string;
+  /** Of direct messages, where one task can have an address many times. */
+  batchId?: number;
   labels: Labels;
   at: number;
   limits: Own[];
@@ -40,6 +42,7 @@ const PREAMBLE = `${GENERATIONS}
   local request = cjson.decode(ARGV[1])
   local entry = struct.pack('>I4I6', request.at, request.source)
   local source = string.sub(entry, 5)
+  local labelled = string.sub(source, 1, request.labelled)
   local function place_in(history)
     for at = 1, #history, 10 do
       if string.sub(history, at + 4, at + 9) == source then return at end
@@ -56,7 +59,11 @@ const count = script<number[]>(`${PREAMBLE}
 
   local concerns = {}
   local function concerns_of(other)
-    local stored = redis.call('HGET', current .. 'labels', other) or redis.call('HGET', previous .. 'labels', other)
+    local function stored_in(prefix)
+      local found = redis.call('HMGET', prefix .. 'labels', other, string.sub(other, 1, 4))
+      return found[1] or found[2]
+    end
+    local stored = stored_in(current) or stored_in(previous)
     local labels, found = cjson.decode(stored or '{}'), {}
     for number, limit in ipairs(limits) do
       found[number] = true
@@ -90,7 +97,7 @@ const count = script<number[]>(`${PREAMBLE}
     redis.call('EXPIREAT', key, expiry, 'NX')
   end
 
-  write(current .. 'labels', {source, request.labels})
+  write(current .. 'labels', {labelled, request.labels})
   local over, barred = {}, {}
   for _, group in ipairs(request.own) do
     local bucket, addresses, rows = group[1], group[2], group[3]
@@ -141,7 +148,7 @@ const refund = script<null>(`${PREAMBLE}
     return taken
   end
   for _, prefix in ipairs({current, previous}) do
-    if redis.call('HEXISTS', prefix .. 'labels', source) == 1 then
+    if redis.call('HEXISTS', prefix .. 'labels', labelled) == 1 then
       take_back(prefix, request.others, take_back(prefix, request.own))
     end
   end`);
@@ -171,11 +178,18 @@ function byBucket(rows: (string | string[])[]): Group[] {
   return [...groups.values()];
 }
 
-function requestOf({ taskId, labels: given, at, limits, addresses, others }: Tally, simulated = false): string {
+function requestOf(
+  { taskId, batchId, labels: given, at, limits, addresses, others }: Tally,
+  simulated = false,
+): string {
   const labels = JSON.stringify(given);
+  const source = hash('sha256', taskId + labels, 'buffer');
+  // Its batch takes the last two bytes, and its labels are stored under the first four.
+  if (batchId) source.writeUInt16BE(batchId % 65_536, 4);
   return JSON.stringify({
     at: seconds(at),
-    source: hash('sha256', taskId + labels, 'buffer').readUIntBE(0, 6),
+    source: source.readUIntBE(0, 6),
+    labelled: batchId ? 4 : 6,
     labels,
     simulated,
     limits: limits.map(({ of, max, since }) => ({ of, max, since: seconds(since) })),

@@ -2,14 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { and, eq, getTableColumns, inArray } from 'drizzle-orm';
 import { z } from 'zod';
 import { type Db, lock, one } from '../../infra/clients/postgres.ts';
-import type { Keyring } from '../../infra/keyring.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { providerGrants, providers } from '../../schema/db/configuration.ts';
+import { providerHealth } from '../../schema/db/traffic.ts';
 import type { Change } from '../../schema/operations/configuration.ts';
 import { providerFields, type Spec } from '../../schema/operations/kinds.ts';
 import { check, Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { checkPrices } from '../money/prices.ts';
+import { checkGuarantees } from '../traffic/shares.ts';
 import type { Connection } from './provider.ts';
 import { providerType } from './registry.ts';
 import { checkSender } from './senders.ts';
@@ -36,6 +37,7 @@ export async function putAccount(
 ): Promise<Omit<Change, 'kind'> | undefined> {
   const type = providerType(given.type);
   const spec = z.object(providerFields).parse(given);
+  spec.idempotent ||= type.canDeduplicate === 'always';
   const own = Object.fromEntries(Object.entries(given).filter(([field]) => !Object.hasOwn(providerFields, field)));
   const settings = JSON.stringify(check(type.settings, own));
   const { name } = spec;
@@ -48,6 +50,7 @@ export async function putAccount(
   }
   checkSender(spec);
   checkPrices(spec);
+  checkGuarantees(spec);
 
   await lock(db, 'providers');
   const [before] = await db.select().from(providers).where(eq(providers.name, name));
@@ -61,6 +64,8 @@ export async function putAccount(
     : await one(
         db.insert(providers).values(values).onConflictDoUpdate({ target: providers.name, set: values }).returning(),
       );
+  // Its new settings may be what mends it.
+  if (!same) await db.delete(providerHealth).where(eq(providerHealth.providerId, id));
   const granted = await db
     .insert(providerGrants)
     .values({ tenantId: member.tenantId, providerId: id })
@@ -78,17 +83,17 @@ export async function revokeAccount({ db, member }: Call, name: string): Promise
     .where(and(eq(providerGrants.tenantId, member.tenantId), inArray(providerGrants.providerId, named)));
 }
 
-export function connectAccount(secrets: Keyring, { name, spec, sealedSettings }: Account): Connection {
-  const settings = secrets.open(sealedSettings);
-  if (settings) return connectDiscreetly(spec, JSON.parse(settings));
+export function connectAccount(platform: Platform, { name, spec, sealedSettings }: Account): Connection {
+  const settings = platform.secrets.open(sealedSettings);
+  if (settings) return connectDiscreetly(platform, spec, JSON.parse(settings));
   const detail = `none of FANFARE_ENCRYPTION_KEYS opens the settings of ${name}; restore the key, or apply it again`;
   return { send: async (messages) => messages.map(() => ({ kind: 'account', detail })), close: async () => {} };
 }
 
 /** Failures end up in tenants' reports, so the provider's secrets are cut out of them. */
-function connectDiscreetly(spec: Account['spec'], settings: unknown): Connection {
+function connectDiscreetly(platform: Platform, spec: Account['spec'], settings: unknown): Connection {
   const type = providerType(spec.type);
-  const connection = type.connect(spec, settings);
+  const connection = type.connect(spec, settings, platform);
   const secrets = type
     .secrets(settings)
     .filter((secret) => secret.length >= 4)

@@ -1,15 +1,19 @@
 import type { z } from 'zod';
+import type { Platform } from '../../infra/platform.ts';
 import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import type { Channel } from '../../schema/words.ts';
 import type { Content } from '../templates/template.ts';
 
 export interface Outgoing {
   id: string;
+  tenantId: string;
   to: string;
   from?: string;
   replyTo?: string;
   content: Content;
   unsubscribeUrl?: string;
+  /** How long an inbox shows it. */
+  keepFor?: string;
 }
 
 /** All but `doubt` promise that the message did not leave. */
@@ -47,8 +51,8 @@ export interface ProviderType<Settings = unknown> {
   maxBatchSize: number;
   defaultBatchSize: number;
   /** Whether a vendor of this type can drop a message id that it has seen. */
-  canDeduplicate: boolean;
+  canDeduplicate: boolean | 'always';
   /** Text that a vendor's error might quote, and that tenants must not see. */
   secrets(settings: Settings): string[];
-  connect(spec: ProviderSpec, settings: Settings): Connection;
+  connect(spec: ProviderSpec, settings: Settings, platform: Platform): Connection;
 }

@@ -23,7 +23,9 @@ export function parseMailbox(text: string): Mailbox {
 
 export function checkSender(sender: Omit<Partial<Spec<'senders'>>, 'name'>): void {
   const { channel, from, replyTo, optOutLine } = sender;
-  const misplaced = channel === 'email' ? optOutLine && 'optOutLine' : sender.postalAddress && 'postalAddress';
+  const misplaced =
+    (channel !== 'sms' && optOutLine && 'optOutLine') ||
+    (channel !== 'email' && sender.postalAddress && 'postalAddress');
   if (misplaced) throw new Refusal('invalid', `${misplaced} is not for ${channel}.`);
   if (optOutLine) compileText(optOutLine, 'plain');
   for (const mailbox of channel === 'email' ? [from, replyTo] : []) if (mailbox) parseMailbox(mailbox);

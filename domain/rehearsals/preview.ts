@@ -22,6 +22,7 @@ import type { Account } from '../providers/accounts.ts';
 import { attributesOf, compileSend } from '../rules/content.ts';
 import { findRule } from '../rules/loading.ts';
 import { findProvider, readCatalogue } from '../rules/pins.ts';
+import { legOn, providersOf } from '../rules/sends.ts';
 import { templateAt } from '../templates/history.ts';
 import { present } from './rendered.ts';
 
@@ -58,11 +59,11 @@ export async function renderPreview(call: Call, input: Previewing): Promise<Prev
   const rule = input.rule
     ? (await getVersion(db, 'rules', (await findRule(call, input.rule)).versionId)).spec
     : NO_RULE;
-  const ofRule = rule.send.find((entry) => entry.channel === channel);
+  const ofRule = legOn(rule, channel);
   const send: Send = {
     channel,
     template,
-    provider: input.provider ?? ofRule?.provider ?? '',
+    provider: input.provider ?? (ofRule && providersOf(ofRule)[0]),
     sender: input.sender ?? ofRule?.sender,
   };
   const compiled = await compileSend(call, { tenantId, spec: rule, library }, send);
@@ -101,7 +102,7 @@ export async function renderPreview(call: Call, input: Previewing): Promise<Prev
     columns,
   });
   const policy = await readPolicy(db, tenantId);
-  const provider = send.provider ? findProvider(catalogue, send) : undefined;
+  const provider = send.provider ? findProvider(catalogue, send, send.provider) : undefined;
   const pass = {
     platform: call,
     job,

@@ -7,6 +7,7 @@ import type { FileRow } from '../audiences/csv.ts';
 import { KeySet } from '../audiences/key-set.ts';
 import { addressRows } from '../audiences/rows.ts';
 import { judge } from '../chain/chain.ts';
+import { fallsBack } from '../chain/fallback.ts';
 import type { Job } from '../chain/job.ts';
 import { type ChainNode, type Message, type NodeVerdict, type Pass, placeOf, toMessage } from '../chain/node.ts';
 import { fromMillionths } from '../money/amounts.ts';
@@ -15,6 +16,7 @@ import type { Timing } from '../rules/timing.ts';
 import { join } from '../templates/liquid.ts';
 import { smsSize } from '../templates/sms.ts';
 import type { Content } from '../templates/template.ts';
+import { dealer } from '../traffic/weights.ts';
 import { present } from './rendered.ts';
 
 const BATCH_ROWS = 1000;
@@ -23,13 +25,18 @@ const MAX_WAITING_ROWS = 20_000;
 const SAMPLES_PER_VARIANT = 3;
 const DUPLICATE = { skip: { reason: 'duplicate', detail: 'an earlier row has the same address' } };
 
-type Setting = Omit<Pass, 'startedAt' | 'market' | 'zone'>;
+type Setting = Omit<Pass, 'provider' | 'startedAt' | 'market' | 'zone'>;
 
 export class SimulatedTask {
+  readonly job: Job;
+  /** The task that its rows fall back to. A failure at a provider can't be foreseen. */
+  next?: SimulatedTask;
+
   readonly #setting: Setting;
-  readonly #job: Job;
   readonly #chain: ChainNode[];
-  readonly #account: Account;
+  readonly #accounts: Account[];
+  readonly #deal: (rows: number) => string;
+  readonly #batchRows: number;
   readonly #from: number;
   readonly #until: number;
   readonly #toShardRow: (row: FileRow) => ShardRow;
@@ -45,14 +52,16 @@ export class SimulatedTask {
   #segments = 0;
   #cost = 0;
 
-  constructor(setting: Setting, chain: ChainNode[], account: Account, timing: Timing) {
+  constructor(setting: Setting, chain: ChainNode[], routes: { account: Account; weight: number }[], timing: Timing) {
     this.#from = Math.max(timing.sendAt.getTime(), Math.min(Date.now(), setting.job.sendAt));
     this.#until = timing.sendBy.getTime();
     this.#setting = setting;
-    this.#job = setting.job;
+    this.job = setting.job;
     this.#chain = chain;
-    this.#account = account;
-    this.#toShardRow = addressRows(setting.job.columns, setting.job.channel, setting.job.country);
+    this.#accounts = routes.map(({ account }) => account);
+    this.#deal = dealer(routes.map(({ account, weight }) => ({ providerId: account.id, weight })));
+    this.#batchRows = routes.length > 1 ? 50 : BATCH_ROWS;
+    this.#toShardRow = addressRows(setting.job.columns, setting.job.channel, setting.job.country, true);
   }
 
   async add(rows: FileRow[]): Promise<void> {
@@ -69,11 +78,10 @@ export class SimulatedTask {
 
   async finish(): Promise<Simulated> {
     await this.#runBatches(1);
-    const { channel, market } = this.#job;
+    const { channel, market } = this.job;
     const sendAt = this.#from;
     const { sent } = this.#counts;
-    const rate =
-      this.#account.spec.rate ?? (await measuredRate(this.#setting.platform.db, this.#job.tenantId, this.#account.id));
+    const rate = await this.#rate();
     const times = [...this.#byTime].sort(([a], [b]) => a - b);
     return {
       channel,
@@ -83,7 +91,7 @@ export class SimulatedTask {
       variants: [...this.#byVariant].flatMap(([variant, count]) => (variant ? { variant, sent: count } : [])),
       deferred: sent - (this.#byTime.get(sendAt) ?? 0),
       segments: channel === 'sms' ? this.#segments : undefined,
-      cost: this.#account.spec.price === undefined ? null : fromMillionths(this.#cost),
+      cost: this.#accounts.every(({ spec }) => spec.price === undefined) ? null : fromMillionths(this.#cost),
       seconds: rate ? Math.ceil(sent / rate) : null,
       endsAt: rate
         ? new Date(times.reduce((end, [at, count]) => Math.max(end, at) + (count / rate) * 1000, sendAt)).toISOString()
@@ -92,13 +100,22 @@ export class SimulatedTask {
     };
   }
 
+  async #rate(): Promise<number | undefined> {
+    const { send, tenantId } = this.job;
+    let total = 0;
+    for (const { id, spec } of this.#accounts)
+      total += spec.rate ?? (await measuredRate(this.#setting.platform.db, tenantId, id)) ?? Number.POSITIVE_INFINITY;
+    const rate = Math.min(total, send.rate ?? total);
+    return Number.isFinite(rate) ? rate : undefined;
+  }
+
   async #runBatches(leastRows: number): Promise<void> {
     for (const [place, rows] of this.#waiting) {
       while (rows.length >= leastRows) {
-        const batch = rows.splice(0, BATCH_ROWS);
+        const batch = rows.splice(0, this.#batchRows);
         this.#waitingRows -= batch.length;
         await this.#run(
-          batch.map((row, index) => toMessage(this.#job, row, index)),
+          batch.map((row, index) => toMessage(this.job, row, index)),
           this.#from,
         );
       }
@@ -114,11 +131,16 @@ export class SimulatedTask {
       return;
     }
     const deferred: [number, Message][] = [];
-    const pass = { ...this.#setting, startedAt, ...placeOf(this.#setting.policy, messages[0]?.facts) };
+    const fallingBack: FileRow[] = [];
+    const dealt = this.#deal(messages.length);
+    const provider = this.#accounts.find(({ id }) => id === dealt)?.spec;
+    const pass = { ...this.#setting, provider, startedAt, ...placeOf(this.#setting.policy, messages[0]?.facts) };
     const passed = await judge(pass, this.#chain, messages, (message, verdict) => {
       if ('deferUntil' in verdict) deferred.push([Math.max(startedAt, verdict.deferUntil), message]);
       else this.#enter(verdict);
+      if ('outcome' in verdict && fallsBack(this.job, verdict)) fallingBack.push([message.line, message.values]);
     });
+    await this.next?.add(fallingBack);
     for (const message of passed) this.#countSent(message, startedAt);
     for (const [until, some] of Map.groupBy(deferred, ([time]) => time))
       await this.#run(
@@ -135,7 +157,7 @@ export class SimulatedTask {
   }
 
   #countSent(message: Message, at: number): void {
-    const { channel } = this.#job;
+    const { channel } = this.job;
     const ofVariant = (this.#byVariant.get(message.variant?.name) ?? 0) + 1;
     this.#counts.sent++;
     this.#cost += message.cost ?? 0;

@@ -16,11 +16,13 @@ import { NodeIsDown, runningNodes } from '../chain/chain.ts';
 import { createJob } from '../chain/job.ts';
 import type { ChainNode } from '../chain/node.ts';
 import { listNodes } from '../chain/switches.ts';
+import { refuseIfDirect } from '../direct/scenes.ts';
 import { readPolicy } from '../policy/policy.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { attributesOf, compileSends, marketsOf } from '../rules/content.ts';
 import { findRule, type LoadedRule, loadRule, selectionOf } from '../rules/loading.ts';
 import { BY_HAND, type Occurrence, occurrences } from '../rules/occurrences.ts';
+import { type Leg, legOn, weightsOf } from '../rules/sends.ts';
 import { timingOf } from '../rules/timing.ts';
 import { nextSendTime, ruleWarnings } from '../rules/warnings.ts';
 import { SimulatedTask } from './simulated-task.ts';
@@ -31,6 +33,7 @@ export async function simulateRule(
 ): Promise<Output<'rules.simulate'>> {
   const { db } = call;
   const rule = await loadRule(db, (await findRule(call, name)).versionId);
+  refuseIfDirect(rule.spec);
   const at = given ? Date.parse(given) : nextSendTime(rule);
   const selection = selectionOf(call, rule, at, attributesOf(await compileSends(call, rule)));
   const source = await openAudience(await withLastAnswer(selection, rule.audience), rule.audience);
@@ -56,11 +59,13 @@ export async function rehearse(
   const policy = await readPolicy(db, rule.tenantId);
 
   const simulations: SimulatedTask[] = [];
+  const firsts: SimulatedTask[] = [];
   const routers = new Map<Channel, Router>();
   for (const send of sends) {
     const { channel } = send;
     const market = markets.find((one) => one.name === send.market);
-    if (market)
+    const leg = legOn(rule.spec, channel) as Leg;
+    if (market && !leg.source)
       routers.set(
         channel,
         marketRouter(source.columns, channel, markets, (one) => countryIn(source, one)),
@@ -73,7 +78,7 @@ export async function rehearse(
       taskId: randomUUID(),
       versionId: rule.id,
     };
-    const columns = routers.get(channel)?.columns ?? source.columns;
+    const columns = routers.get(leg.first)?.columns ?? source.columns;
     const job = createJob(send, {
       ...ids,
       sendAt: at,
@@ -81,23 +86,24 @@ export async function rehearse(
       country: countryIn(source, market),
       localTime: timing.localTime,
     });
-    const account = await getAccount(db, rule.pins.providers[channel] as string);
-    simulations.push(
-      new SimulatedTask(
-        { platform, job, policy, provider: account.spec, batchId: 0, simulated: true },
-        chain,
-        account,
-        timing,
-      ),
-    );
+    const routes = [];
+    for (const { name, weight } of weightsOf(leg))
+      routes.push({ account: await getAccount(db, rule.pins.providers[name] as string), weight });
+    const simulation = new SimulatedTask({ platform, job, policy, batchId: 0, simulated: true }, chain, routes, timing);
+    const before = simulations.find((other) => other.job.channel === leg.source && other.job.market === job.market);
+    if (before) before.next = simulation;
+    else firsts.push(simulation);
+    simulations.push(simulation);
   }
   try {
     for await (const rows of source.pages) {
       // They stand in the order of the channels, and within each in that of the markets.
       const shares = rule.spec.send.flatMap(({ channel }) => routers.get(channel)?.route(rows) ?? [rows]);
-      for (const [index, simulation] of simulations.entries()) await simulation.add(shares[index] as FileRow[]);
+      for (const [index, simulation] of firsts.entries()) await simulation.add(shares[index] as FileRow[]);
     }
-    return await Promise.all(simulations.map((simulation) => simulation.finish()));
+    const results = [];
+    for (const simulation of simulations) results.push(await simulation.finish());
+    return results;
   } catch (error) {
     throw error instanceof NodeIsDown
       ? new Refusal('conflict', `The rule can't be simulated: ${error.message}.`)

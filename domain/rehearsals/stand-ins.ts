@@ -1,10 +1,8 @@
 // Values for placeholders whose real ones aren't at hand.
-import type { Platform } from '../../infra/platform.ts';
 import type { Review } from '../../schema/operations/approvals.ts';
 import type { Variable } from '../../schema/operations/specs/template.ts';
+import type { Channel } from '../../schema/words.ts';
 import type { ChainNode } from '../chain/node.ts';
-import type { Library } from '../configuration/library.ts';
-import { compileContent } from '../rules/content.ts';
 import type { CompiledTemplate } from '../templates/template.ts';
 import { present } from './rendered.ts';
 
@@ -41,22 +39,14 @@ export const hookStandIn: ChainNode = {
   },
 };
 
-export async function sampleTemplate(
-  platform: Platform,
-  tenantId: string,
-  library: Library,
-  name: string,
-): Promise<Review['samples']> {
-  const { spec } = library('templates', name);
-  const { channel } = spec;
-  const compiled = await compileContent(platform, spec, { tenantId, library, channel });
+export function sampleWithStandIns(
+  channel: Channel,
+  compiled: CompiledTemplate,
+  known: Record<string, string> = {},
+): Review['samples'] {
   try {
-    return [
-      {
-        channel,
-        ...present({ address: '', content: compiled.render(standInsFor(compiled.used, compiled.variables)) }, channel),
-      },
-    ];
+    const content = compiled.render({ ...standInsFor(compiled.used, compiled.variables), ...known });
+    return [{ channel, ...present({ address: '', content }, channel) }];
   } catch {
     // It needs values with more shape than a stand-in has.
     return [];

@@ -11,10 +11,10 @@ import { judge } from '../chain/chain.ts';
 import { holdOn } from '../chain/holds.ts';
 import { grants } from '../chain/nodes/grants.ts';
 import { optOuts } from '../chain/nodes/opt-outs.ts';
-import { createRateLimit } from '../chain/rate-limit.ts';
 import { type Account, connectAccount } from '../providers/accounts.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
 import type { Content } from '../templates/template.ts';
+import { createRateLimit } from '../traffic/rate-limit.ts';
 import { renderPreview } from './preview.ts';
 
 const MARK = '[Test] ';
@@ -48,12 +48,13 @@ export async function sendTest(
 
   const { from = provider.spec.from, replyTo } = pass.job.sender ?? {};
   const outgoing = {
+    tenantId: call.member.tenantId,
     from,
     replyTo,
     content: marked(message.content as Content),
     unsubscribeUrl: message.unsubscribeUrl,
   };
-  const connection = connectAccount(call.secrets, provider);
+  const connection = connectAccount(call, provider);
   try {
     for (const { address } of allowed) {
       const [result] = (await takeToken(call, provider))

@@ -1,4 +1,5 @@
 // Refuses a rule under which every row would be skipped.
+
 import type { Platform } from '../../infra/platform.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { testsOf } from '../../schema/operations/specs/condition.ts';
@@ -6,6 +7,7 @@ import { addressColumn, addressColumns } from '../audiences/addresses.ts';
 import { audiencesIn, openAudience } from '../audiences/selection.ts';
 import { steps } from '../chain/chain.ts';
 import { hasContacts } from '../contacts/segments.ts';
+import { isDirect } from '../direct/scenes.ts';
 import type { Policy } from '../policy/policy.ts';
 import { checkWords } from '../templates/checks.ts';
 import { checkConstants } from '../templates/variables.ts';
@@ -44,6 +46,7 @@ export class RuleChecker {
       }
     }
 
+    if (isDirect(rule.spec)) return;
     const audiences = audiencesIn(rule.audience, rule.library);
     // Their columns aren't known before they are made.
     if (

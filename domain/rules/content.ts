@@ -11,6 +11,7 @@ import type { Footer } from '../templates/footer.ts';
 import { imageUrl } from '../templates/images.ts';
 import { snippetsOf } from '../templates/snippets.ts';
 import { type CompiledTemplate, compileTemplate } from '../templates/template.ts';
+import { legsOf } from './sends.ts';
 
 /** The placeholders that Fanfare fills. */
 export const OWN_PLACEHOLDERS = ['unsubscribe_url', 'view_url', 'send_date'];
@@ -24,6 +25,7 @@ export interface Variant extends Listed {
 
 export interface CompiledSend {
   rule: Spec<'rules'>;
+  send: Send;
   channel: Channel;
   market?: string;
   variants: Variant[];
@@ -109,6 +111,7 @@ export async function compileSend(
   const constants = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, String(value)]));
   return {
     rule,
+    send,
     channel,
     market: market ?? undefined,
     variants,
@@ -122,7 +125,7 @@ export async function compileSend(
 /** One for each task of a plan. */
 export async function compileSends(platform: Platform, rule: Saved): Promise<CompiledSend[]> {
   const sends: CompiledSend[] = [];
-  for (const send of rule.spec.send) {
+  for (const send of legsOf(rule.spec)) {
     for (const market of rule.spec.markets ?? [undefined]) sends.push(await compileSend(platform, rule, send, market));
   }
   return sends;

@@ -5,6 +5,7 @@ import { definitions } from '../../schema/db/configuration.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import type { Call } from '../access/call.ts';
 import { getVersion, type Version } from '../configuration/definitions.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { isSpent, replacePlans } from '../plans/plans.ts';
 import { coveredUntil } from '../plans/same-day.ts';
 import { taskRefs } from '../tasks/refs.ts';
@@ -22,6 +23,7 @@ export async function putInForce(call: Call, versionId: string, againToday: bool
     .where(eq(definitions.id, ref.ruleId));
   await replacePlans(call, ref, `version ${version.version} took its place`, { byHandToo: false });
 
+  if (isDirect(version.spec)) return undefined;
   if (covered) return `Today's plan has gone, so the one at ${covered.toISOString()} is left out.`;
   const [running] = await taskRefs(
     db,

@@ -7,6 +7,7 @@ import type { Call } from '../access/call.ts';
 import type { Audience, Selection } from '../audiences/selection.ts';
 import { getVersion, type Version } from '../configuration/definitions.ts';
 import { type Library, pinnedLibrary } from '../configuration/library.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { zoneOfSchedule } from '../policy/zones.ts';
 import { marketsOf } from './content.ts';
 
@@ -22,7 +23,11 @@ export async function loadRule(db: Db, versionId: string): Promise<LoadedRule> {
 }
 
 export function withLibrary(version: Version<'rules'>, library: Library): LoadedRule {
-  return { ...version, library, audience: library('audiences', version.spec.audience).spec };
+  return {
+    ...version,
+    library,
+    audience: isDirect(version.spec) ? { name: '' } : library('audiences', version.spec.audience).spec,
+  };
 }
 
 /** The ids of a rule and of its latest version. */

@@ -1,13 +1,16 @@
 import type { Pins } from '../../schema/db/configuration.ts';
 import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Send } from '../../schema/operations/specs/rule.ts';
 import type { Call } from '../access/call.ts';
 import { audiencesIn } from '../audiences/selection.ts';
 import { latestVersions } from '../configuration/definitions.ts';
 import { forChannel, type Library, latestLibrary, versionsUsed } from '../configuration/library.ts';
+import { isDirect } from '../direct/scenes.ts';
 import { type Account, grantedAccounts } from '../providers/accounts.ts';
 import { snippetsOf } from '../templates/snippets.ts';
 import { contentOf, senderIn, variantsOf } from './content.ts';
+import { legsOf, providersOf } from './sends.ts';
 
 /** All that a tenant's rules can name. */
 export interface Catalogue {
@@ -26,7 +29,8 @@ export async function readCatalogue({ db, member: { tenantId } }: Call): Promise
 
 export function findProvider(
   { providers }: Catalogue,
-  { channel, provider: name, sender }: Spec<'rules'>['send'][number],
+  { channel, sender }: Pick<Send, 'channel' | 'sender'>,
+  name: string,
 ): Account {
   const provider = providers.get(name);
   if (!provider) throw new Refusal('invalid', `it needs the provider ${name}, which would not exist.`);
@@ -41,15 +45,15 @@ export function pin(rule: Spec<'rules'>, catalogue: Catalogue): Pins {
     const topic = rule.topic ?? scene?.topic;
     if (topic && !catalogue.topics.has(topic))
       throw new Refusal('invalid', `it needs the topic ${topic}, which would not exist.`);
-    for (const send of rule.send) {
+    for (const send of legsOf(rule)) {
       for (const market of rule.markets ?? [undefined]) {
         const sender = senderIn(send, library, market);
         if (sender) library('senders', sender);
-        providers[send.channel] = findProvider(catalogue, { ...send, sender }).id;
+        for (const name of providersOf(send)) providers[name] = findProvider(catalogue, { ...send, sender }, name).id;
       }
       for (const variant of variantsOf(send)) snippetsOf(contentOf(variant, send.channel, library), library);
     }
-    audiencesIn(library('audiences', rule.audience).spec, library);
+    if (!isDirect(rule)) audiencesIn(library('audiences', rule.audience).spec, library);
   });
   return { providers, versions };
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Change } from '../../schema/operations/configuration.ts';
-import type { Spec } from '../../schema/operations/kinds.ts';
+import type { Change, Configuration } from '../../schema/operations/configuration.ts';
 import type { Call } from '../access/call.ts';
 import type { Requests } from '../approvals/changes.ts';
 import { hasLapsed, lastApprovalOf, withdrawApprovals } from '../approvals/requests.ts';
 import { addVersion, deleteDefinition, latestVersions } from '../configuration/definitions.ts';
 import { about } from '../configuration/place.ts';
+import { isDirect, refuseIfDirect, ruleOfScene } from '../direct/scenes.ts';
 import { replacePlans } from '../plans/plans.ts';
 import type { Policy } from '../policy/policy.ts';
 import { RuleChecker } from './checks.ts';
@@ -21,7 +21,7 @@ import { ruleWarnings, type Surveyed } from './warnings.ts';
  */
 export async function reviseRules(
   call: Call,
-  edited: Spec<'rules'>[],
+  { rules, scenes }: Configuration,
   catalogue: Catalogue,
   policy: Policy,
   requests: Requests,
@@ -29,8 +29,17 @@ export async function reviseRules(
   const checker = new RuleChecker(call, policy);
   const surveyed: Surveyed = new Map();
   const present = await latestVersions(call.db, call.member.tenantId, 'rules');
-  const specs = [...[...present.values()].map(({ spec }) => spec), ...edited];
+  for (const rule of rules ?? []) await about('rules', rule.name, () => refuseIfDirect(rule));
+  const edited = [...(rules ?? []), ...(scenes ?? []).flatMap((scene) => ruleOfScene(scene) ?? [])];
+  const sending = await latestVersions(call.db, call.member.tenantId, 'scenes');
   const changes: Change[] = [];
+  for (const [name, { spec, definitionId, version }] of present) {
+    if (!isDirect(spec) || sending.get(spec.scene as string)?.spec.send) continue;
+    await deleteRule(call, definitionId);
+    present.delete(name);
+    changes.push({ kind: 'rule', name, action: 'delete', version });
+  }
+  const specs = [...[...present.values()].map(({ spec }) => spec), ...edited];
 
   for (const [name, spec] of new Map(specs.map((rule) => [rule.name, rule]))) {
     await about('rules', name, async () => {

@@ -46,7 +46,10 @@ export async function followSchedule(platform: Platform, ref: RuleRef): Promise<
 
 export async function followSchedules(platform: Platform, beat: () => void): Promise<void> {
   const { db } = platform;
-  const due = await taskRefs(db, and(isNull(tasks.closedAt), lt(tasks.sendAt, new Date()), eq(tasks.state, 'sending')));
+  const due = await taskRefs(
+    db,
+    and(isNull(tasks.closedAt), lt(tasks.sendAt, new Date()), eq(tasks.state, 'sending'), eq(tasks.direct, false)),
+  );
   const paused = await db
     .select(ruleRefFields)
     .from(pauses)

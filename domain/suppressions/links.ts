@@ -20,7 +20,7 @@ export function unsubscribeUrl(
   return sealedUrl(
     platform,
     UNSUBSCRIBE_PATH,
-    `${tenantId} ${channel} ${messageId} ${address}${brand ? ` ${brand}` : ''}`,
+    `${tenantId} ${channel} ${messageId} ${channel === 'inbox' ? encodeURIComponent(address) : address}${brand ? ` ${brand}` : ''}`,
     simulated,
   );
 }
@@ -28,5 +28,11 @@ export function unsubscribeUrl(
 export function openLink({ links }: Platform, token: string): Link | undefined {
   const [tenantId, channel, messageId, address, ...brand] = links.open(token)?.split(' ') ?? [];
   if (!tenantId || !messageId || !address || !channels.includes(channel as Channel)) return undefined;
-  return { tenantId, channel: channel as Channel, messageId, address, brand: brand.join(' ') };
+  return {
+    tenantId,
+    channel: channel as Channel,
+    messageId,
+    address: channel === 'inbox' ? decodeURIComponent(address) : address,
+    brand: brand.join(' '),
+  };
 }

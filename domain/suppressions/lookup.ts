@@ -46,7 +46,7 @@ export async function findSuppressions(
   return byAddress;
 
   function meantBy(stored: string): string[] {
-    if (stored.startsWith('@'))
+    if (channel === 'email' && stored.startsWith('@'))
       return [...byHost].flatMap(([host, some]) => (domainsOf(host).includes(stored) ? some : []));
     if (!stored.startsWith('sha256:')) return [stored];
     const short = Number(stored.split(':')[1]);

@@ -10,17 +10,24 @@ import { checkColumns } from '../rules/checks.ts';
 import { compileSend, variantsOf } from '../rules/content.ts';
 import { type LoadedRule, loadRule } from '../rules/loading.ts';
 import { lockRule } from '../rules/rules.ts';
+import { legAfter, legOn, legsOf } from '../rules/sends.ts';
 import { getTask, lockTask, planOf } from './transitions.ts';
 
 /** What decides each person's group. It must stay, or some would be counted in a group that they weren't treated as. */
 function splitOf({ spec }: LoadedRule, channel: Channel): unknown {
-  const send = spec.send.find((entry) => entry.channel === channel);
+  const send = legOn(spec, channel);
   return [
-    spec.send.length > 1,
+    legsOf(spec).length > 1,
     spec.holdout,
     spec.experiment,
     send && variantsOf(send).map(({ name, weight, when }) => [name, weight, when]),
   ];
+}
+
+function routeOf({ spec }: LoadedRule, channel: Channel): unknown {
+  const { provider, providers, backup, source } = legOn(spec, channel) ?? {};
+  const next = legAfter(spec, channel);
+  return [provider, providers, backup, source, next?.channel, next?.on];
 }
 
 /** Whom a version may reach. Its approver saw its own audience, not the task's. */
@@ -51,12 +58,13 @@ export async function amendTask(call: Call, taskId: string): Promise<void> {
     throw refuse(
       'its plan needed an approval of its own, for the version that it has. Stop it, and send to the rest anew',
     );
+  if (task.direct) throw refuse('direct messages keep the version that they were accepted with');
   if (!task.fileId) throw refuse('its audience is not made yet');
 
   const [before, after] = [await loadRule(db, task.versionId), await loadRule(db, approved.id)];
-  const send = after.spec.send.find(({ channel }) => channel === task.channel);
-  if (!send || after.pins.providers[task.channel] !== task.providerId)
-    throw refuse(`version ${after.version} doesn't send ${task.channel} through the same provider`);
+  const send = legOn(after.spec, task.channel);
+  if (!send || !isDeepStrictEqual(routeOf(before, task.channel), routeOf(after, task.channel)))
+    throw refuse(`version ${after.version} doesn't send ${task.channel} through the same providers and fallbacks`);
   if (!isDeepStrictEqual(reachOf(before), reachOf(after))) {
     throw refuse(`version ${after.version} was approved with another audience, topic, kind of scene or override`);
   }

@@ -7,10 +7,11 @@ import { awaitsApproval } from '../approvals/plans.ts';
 import { unloadedShards } from '../audiences/shards.ts';
 import { mayStart } from '../plans/overlap.ts';
 import { followSchedule } from '../rules/schedule-pauses.ts';
+import { wakeWorkflows } from './control.ts';
 import { taskRefs } from './refs.ts';
 import { watchForStall } from './stalls.ts';
-import { accountedFor } from './tally.ts';
-import { lockTask, transition } from './transitions.ts';
+import { accountedFor, hasAllRows } from './tally.ts';
+import { followerOf, getTask, lockTask, transition } from './transitions.ts';
 
 const WAIT_FOR_EARLIER_MS = 5000;
 
@@ -30,8 +31,8 @@ export async function advanceTask(platform: Platform, taskId: string): Promise<P
   const starting = and(eq(tasks.id, taskId), eq(tasks.state, 'ready'), lte(tasks.sendAt, new Date()));
   const [ref] = await taskRefs(db, starting);
   if (ref) await followSchedule(platform, ref);
-  const unapproved = ref && (await awaitsApproval(db, ref.planId));
-  const starts = ref && !unapproved && (await mayStart(platform, ref));
+  const waits = ref && ((await awaitsApproval(db, ref.planId)) || (await awaitsSource(db, taskId)));
+  const starts = ref && !waits && (await mayStart(platform, ref));
   const task = await db.transaction(async (tx) => {
     let current = await lockTask(tx, taskId);
     if (!current.startedAt) current = await expireIfLate(tx, current);
@@ -40,11 +41,13 @@ export async function advanceTask(platform: Platform, taskId: string): Promise<P
     }
     return expireIfLate(tx, await closeIfDone(tx, current));
   });
+  const follower = (starts || task.closedAt) && (await followerOf(db, taskId));
+  if (follower && !follower.closedAt) await wakeWorkflows(platform, follower.id);
   const stall = await watchForStall(platform, task);
 
   const comingUp = [task.sendAt, task.sendBy].map((time) => time.getTime() - Date.now()).filter((wait) => wait > 0);
   // The send time may have come since the transaction looked.
-  if (task.state === 'ready' && task.sendAt <= new Date() && !unapproved)
+  if (task.state === 'ready' && task.sendAt <= new Date() && !waits)
     comingUp.push(ref && !starts ? WAIT_FOR_EARLIER_MS : 1);
   return {
     state: stall ? 'stalled' : task.state,
@@ -56,16 +59,28 @@ export async function advanceTask(platform: Platform, taskId: string): Promise<P
   };
 }
 
-async function closeIfDone(tx: Db, task: TaskRow): Promise<TaskRow> {
+async function awaitsSource(db: Db, taskId: string): Promise<boolean> {
+  const { sourceId } = await getTask(db, taskId);
+  return sourceId !== null && !(await getTask(db, sourceId)).startedAt;
+}
+
+async function closeIfDone(tx: Db, given: TaskRow): Promise<TaskRow> {
+  let task = given;
+  const source =
+    task.sourceId && !task.startedAt && !hasEnded(task.state) ? await getTask(tx, task.sourceId) : undefined;
+  if (source?.closedAt && !source.startedAt)
+    task = await transition(tx, task, 'stopped', { cause: `its ${source.channel} task is ${source.state}` });
   if (task.closedAt || !(task.startedAt || hasEnded(task.state))) return task;
-  if ((await tx.$count(tasks, sql`${tasks.id} = ${task.id} and ${accountedFor}`)) === 0) return task;
+  // Rows that the API is adding just now must be counted.
+  if (task.direct) await tx.select().from(tasks).where(eq(tasks.id, task.id)).for('no key update');
+  if ((await tx.$count(tasks, sql`${tasks.id} = ${task.id} and ${hasAllRows} and ${accountedFor}`)) === 0) return task;
   const closedAt = new Date();
   if (!hasEnded(task.state))
     return transition(
       tx,
       task,
       'completed',
-      task.audience === 0
+      task.audience === 0 && !task.sourceId && !task.direct
         ? { cause: 'its audience is empty', tellAuthor: true }
         : {
             cause: task.inDoubt
@@ -88,6 +103,6 @@ export async function expireIfLate(tx: Db, task: TaskRow): Promise<TaskRow> {
   if (new Date() < deadline) return task;
   return transition(tx, task, 'expired', {
     cause: `it could not ${verb} by ${deadline.toISOString()}`,
-    tellAuthor: !task.pausedBy,
+    tellAuthor: !task.pausedBy && !task.sourceId,
   });
 }

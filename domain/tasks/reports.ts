@@ -75,6 +75,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       channel: task.channel,
       market: task.market,
       provider: provider.name,
+      fallbackOf: task.sourceId,
       state: task.state,
       cause: task.cause,
       sendAt: task.sendAt.toISOString(),
@@ -87,7 +88,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
           ? [`its plan waits for approval: fanfare approvals show ${approval}`]
           : []),
         ...(task.stall ? [task.stall] : held && !hasEnded(task.state) ? [`the platform operator holds ${held}`] : []),
-        ...(hasEnded(task.state)
+        ...(hasEnded(task.state) || task.routes.length > 1
           ? []
           : rateWarning(provider, counts.pending, task.sendBy.getTime() - Math.max(Date.now(), task.sendAt.getTime()))),
       ],

@@ -5,9 +5,11 @@ import { deadLetters } from '../../schema/db/operations.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
+import { fallsBack } from '../chain/fallback.ts';
+import { getVersion } from '../configuration/definitions.ts';
 import { RowStates } from '../ledger/row-states.ts';
 import { taskRefs } from './refs.ts';
-import { lockTask, transition } from './transitions.ts';
+import { followerOf, lockTask, transition } from './transitions.ts';
 
 const BATCHES_PER_QUERY = 2000;
 
@@ -34,6 +36,15 @@ export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 
     );
   }
 
+  const follower = await followerOf(db, taskId);
+  const { spec: rule } = await getVersion(db, 'rules', task.versionId);
+  if (
+    follower?.audience &&
+    (outcome === 'failed' || task.failedInDoubt) &&
+    fallsBack({ rule, channel: task.channel }, { outcome: 'failed' })
+  )
+    throw new Refusal('conflict', `Its failed rows went on to ${follower.channel}, in the task ${follower.id}.`);
+
   const outcomes = task.failedInDoubt ? (['failed', 'unknown'] as const) : [outcome];
   let rows = 0;
   for (let after = 0; ; ) {
@@ -51,7 +62,7 @@ export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 
       return reopened > 0;
     });
     await db.execute(sql`
-      update batches b set states = c.states, due_at = now(), fence = fence + 1, lease_until = null, fed_until = null
+      update batches b set states = c.states, due_at = now(), fence = fence + 1, lease_until = null, fed_until = null, bound_to = null
       from unnest(${sql.param(changed.map(({ id }) => id))}::bigint[], ${sql.param(changed.map(({ states }) => states))}::bytea[]) c(id, states)
       where b.id = c.id`);
   }

@@ -24,7 +24,10 @@ export async function watchForStall({ db, settings, log }: Platform, task: TaskR
   const stalled = Date.now() - progressAt.getTime() >= settings.FANFARE_STALL_AFTER;
   const stall = stalled ? `no progress since ${progressAt.toISOString()}: ${diagnose(signs)}` : null;
 
-  await db.update(tasks).set({ progress: signs.accounted, progressAt, stall }).where(eq(tasks.id, task.id));
+  await db
+    .update(tasks)
+    .set({ progress: signs.accounted, progressAt: task.direct && !signs.has_work ? null : progressAt, stall })
+    .where(eq(tasks.id, task.id));
   if (stall && stall !== task.stall) log.error({ task: task.id }, `A task has made ${stall}`);
   return stall;
 }
@@ -37,11 +40,16 @@ function diagnose({ held, pipeline_runs, recorder_lags, batches_taken }: Signs):
   return "its provider takes nothing, or Redis is down; see the pipeline's log";
 }
 
-async function readSigns(db: Db, { id, state, tenantId, providerId }: TaskRow, leaseMs: number): Promise<Signs> {
+async function readSigns(
+  db: Db,
+  { id, state, tenantId, providerId, direct, sourceId }: TaskRow,
+  leaseMs: number,
+): Promise<Signs> {
+  const grows = direct || sourceId !== null;
   const { rows } = await db.execute<Signs>(sql`
     select
       ${recordedRows(id)} as accounted,
-      ${state !== 'sending'} or coalesce((select bool_or(due_at <= now() or waits @? '$.*[1] ? (@ > 0)') from batches where task_id = ${id} and due_at is not null), true) as has_work,
+      ${state !== 'sending' && !grows} or coalesce((select bool_or(due_at <= now() or waits @? '$.*[1] ? (@ > 0)') from batches where task_id = ${id} and due_at is not null), ${!grows}) as has_work,
       hold_on(${tenantId}, ${providerId}) as held,
       exists (select from pipelines where seen_at > now() - ${interval(leaseMs)}::interval) as pipeline_runs,
       ${awaitsRecorder(id)} as recorder_lags,

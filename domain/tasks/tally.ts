@@ -13,3 +13,8 @@ export function awaitsRecorder(taskId: string): SQL<boolean> {
 
 /** True of a task whose every row has its outcome recorded. */
 export const accountedFor = sql`${tasks.audience} <= ${recordedRows(sql`${tasks}.id`)}`;
+
+/** False while more rows may come to a task, from its source or from the API. */
+export const hasAllRows = sql`case
+  when ${tasks.sourceId} is not null then (select closed_at is not null from tasks source where source.id = ${tasks}.source_id)
+  else not ${tasks.direct} or ${tasks.acceptsUntil} <= clock_timestamp() or ${tasks.state} in ('stopped', 'expired') end`;

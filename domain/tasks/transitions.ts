@@ -18,6 +18,11 @@ export function getTask(db: Db, id: string): Promise<TaskRow> {
   return one(db.select().from(tasks).where(eq(tasks.id, id)));
 }
 
+/** The task that this one's rows fall back to. */
+export async function followerOf(db: Db, id: string): Promise<TaskRow | undefined> {
+  return (await db.select().from(tasks).where(eq(tasks.sourceId, id)))[0];
+}
+
 export function planOf(db: Db, { planId }: { planId: string }): Promise<typeof plans.$inferSelect> {
   return one(db.select().from(plans).where(eq(plans.id, planId)));
 }

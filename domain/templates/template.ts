@@ -104,20 +104,29 @@ function hasBody({ html, mjml, text }: Wording = {}): boolean {
 
 function checkShape(template: InlineTemplate, channel: Channel): void {
   const wordings = [template, ...Object.values(template.languages ?? {})];
-  const faults: [boolean, string][] =
-    channel === 'email'
-      ? [
-          [!template.subject || !hasBody(template), 'an email template needs a subject, and html, mjml or text'],
-          [wordings.some(({ html, mjml }) => html && mjml), 'it takes html or mjml, not both'],
-          [template.maxSegments !== undefined, 'maxSegments is only for SMS'],
-        ]
-      : [
-          [
-            !template.text || wordings.some(({ subject, html, mjml }) => subject ?? html ?? mjml),
-            'an SMS template has text, and no subject, html or mjml',
-          ],
-        ];
-  const fault = faults.find(([found]) => found);
+  const faults: Record<Channel, [boolean, string][]> = {
+    email: [
+      [!template.subject || !hasBody(template), 'an email template needs a subject, and html, mjml or text'],
+      [wordings.some(({ html, mjml }) => html && mjml), 'it takes html or mjml, not both'],
+    ],
+    sms: [
+      [
+        !template.text || wordings.some(({ subject, html, mjml }) => subject ?? html ?? mjml),
+        'an SMS template has text, and no subject, html or mjml',
+      ],
+    ],
+    inbox: [
+      [
+        !template.text || wordings.some(({ html, mjml }) => html ?? mjml),
+        'an inbox template has text and may have a subject, but no html or mjml',
+      ],
+    ],
+  };
+  const segments: [boolean, string] = [
+    channel !== 'sms' && template.maxSegments !== undefined,
+    'maxSegments is only for SMS',
+  ];
+  const fault = [...faults[channel], segments].find(([found]) => found);
   if (fault) throw new Refusal('invalid', `${fault[1]}.`);
 }
 
@@ -141,12 +150,8 @@ async function compileLanguage(template: InlineTemplate, setting: Setting, langu
   const plain = body.text && addUtm(expanded(body.text, 'plain'), 'plain', template.utm);
   const withFooter = channel === 'email' ? withTextFooter : withOptOutLine;
   const text = plain ? compileText(footer ? withFooter(plain, footer, languages) : plain, 'plain') : undefined;
-  if (channel !== 'email') return { text: text as CompiledText };
-
-  const subject = compileText(
-    expanded(wordings.find((wording) => wording.subject)?.subject as string, 'plain'),
-    'plain',
-  );
+  const heading = wordings.find((wording) => wording.subject)?.subject;
+  const subject = heading ? compileText(expanded(heading, 'plain'), 'plain') : undefined;
   const markup = body.html ?? body.mjml;
   if (!markup) return { subject, text: text as CompiledText };
   const inlined = addUtm(await toHtml(expanded(markup, 'html'), body.mjml ? 'mjml' : 'html'), 'html', template.utm);

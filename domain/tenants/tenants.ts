@@ -76,10 +76,8 @@ async function grantProviders(db: Db, tenantId: string, names: string[]): Promis
     .where(inArray(providers.name, names));
   const missing = names.find((name) => !found.some((provider) => provider.name === name));
   if (missing) throw new Refusal('invalid', `there is no provider named ${missing}.`);
-  for (const { id, name, spec } of (await grantedAccounts(db, tenantId)).filter(
-    (account) => !names.includes(account.name),
-  )) {
-    const rule = await ruleThatUses(db, tenantId, { providers: { [spec.channel]: id } });
+  for (const { id, name } of (await grantedAccounts(db, tenantId)).filter((account) => !names.includes(account.name))) {
+    const rule = await ruleThatUses(db, tenantId, { providers: { [name]: id } });
     if (rule)
       throw new Refusal(
         'conflict',

@@ -62,18 +62,25 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
     kafka.producer({
       idempotent: false,
       allowAutoTopicCreation: false,
+      // So that it soon uses the partitions that a lane has gained.
+      metadataMaxAge: 30_000,
       createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
     });
   let current = newProducer();
-  const ensured = new Map<string, Promise<void>>();
+  const ensured = new Map<string, { partitions: number; ensuring: Promise<void> }>();
 
   function ensureTopic(topic: Topic): Promise<void> {
-    const ensuring =
-      ensured.get(topic.name) ??
-      withAdmin(kafka.admin(), (admin) =>
-        createTopic(admin, { ...topic, name: prefixed(topic.name) }, settings.KAFKA_BROKERS.length),
-      );
-    ensured.set(topic.name, ensuring);
+    const known = ensured.get(topic.name);
+    const { partitions, ensuring } =
+      known && known.partitions >= topic.partitions
+        ? known
+        : {
+            ...topic,
+            ensuring: withAdmin(kafka.admin(), (admin) =>
+              createTopic(admin, { ...topic, name: prefixed(topic.name) }, settings.KAFKA_BROKERS.length),
+            ),
+          };
+    ensured.set(topic.name, { partitions, ensuring });
     return ensuring.catch((error: unknown) => {
       ensured.delete(topic.name);
       throw error;
@@ -206,8 +213,12 @@ async function createTopic(
   });
   for (let tries = 1; ; tries++) {
     try {
-      await admin.fetchTopicMetadata({ topics: [name] });
-      return;
+      const {
+        topics: [made],
+      } = await admin.fetchTopicMetadata({ topics: [name] });
+      if ((made?.partitions.length ?? 0) >= partitions) return;
+      await admin.createPartitions({ topicPartitions: [{ topic: name, count: partitions }] });
+      await sleep(20);
     } catch (error) {
       if (tries === 50) throw error;
       await sleep(20);

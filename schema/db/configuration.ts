@@ -1,7 +1,6 @@
 import { bigint, integer, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
 import type { z } from 'zod';
 import type { Kind, providerFields, Spec } from '../operations/kinds.ts';
-import type { Channel } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
 
 export type ProviderSpec = z.output<z.ZodObject<typeof providerFields>>;
@@ -11,7 +10,8 @@ export type PinnedKind = 'senders' | 'markets' | 'scenes' | 'audiences' | 'image
 
 /** Exactly what a version of a rule sends, so that later edits can't change what was approved. */
 export interface Pins {
-  providers: Partial<Record<Channel, string>>;
+  /** Ids, by name. */
+  providers: Record<string, string>;
   /** Ids, by kind and name, such as `templates/sale`. */
   versions: Record<string, string>;
 }

@@ -1,4 +1,4 @@
-import { bigint, boolean, integer, jsonb, pgTable, smallint, text } from 'drizzle-orm/pg-core';
+import { bigint, boolean, integer, jsonb, pgTable, smallint, text, uuid } from 'drizzle-orm/pg-core';
 import { outcomes as outcomeWords } from '../words.ts';
 import { bytea, id, ref, time } from './columns.ts';
 
@@ -9,6 +9,13 @@ export const batches = pgTable('batches', {
   key: text().notNull(),
   start: integer().notNull(),
   length: integer().notNull(),
+  rows: text(),
+  lines: integer().array(),
+  cancelled: integer().array().notNull().default([]),
+  providerId: ref(),
+  boundTo: uuid(),
+  fedTo: uuid(),
+  claimedFor: uuid(),
   states: bytea().notNull(),
   waits: jsonb().notNull().default({}),
   dueAt: time(),
@@ -48,11 +55,12 @@ export const messageDetails = pgTable('message_details', {
   addressHash: integer().notNull(),
   attempts: smallint().notNull(),
   address: text().notNull(),
-  outcome: text({ enum: outcomeWords }).notNull(),
+  outcome: text({ enum: [...outcomeWords, 'pending'] }).notNull(),
   reason: text(),
   detail: text(),
   variant: text(),
   inExperiment: boolean(),
+  provider: text(),
   providerId: text(),
 });
 

@@ -1,9 +1,15 @@
-import { bigint, boolean, integer, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
+import { sql } from 'drizzle-orm';
+import { bigint, boolean, integer, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core';
 import { channels, taskStates } from '../words.ts';
 import { id, ref, time, timeOfInsert } from './columns.ts';
 
 /** Files to fetch, or one that came with the callback. */
 export type Answer = { urls: string[]; encoding: string } | { fileIds: string[] };
+
+export interface Route {
+  providerId: string;
+  weight: number;
+}
 
 export const plans = pgTable('plans', {
   id: id(),
@@ -31,6 +37,13 @@ export const tasks = pgTable('tasks', {
   fileId: text(),
   country: text(),
   providerId: ref(),
+  routes: jsonb().$type<Route[]>().notNull(),
+  backupId: uuid(),
+  providerIds: uuid().array().notNull(),
+  sourceId: uuid(),
+  acceptsUntil: time(),
+  direct: boolean().notNull().generatedAlwaysAs(sql`accepts_until is not null`),
+  messagePrefix: text().notNull(),
   versionId: ref(),
   state: text({ enum: taskStates }).notNull(),
   resumeState: text({ enum: taskStates }),

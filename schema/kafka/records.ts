@@ -6,6 +6,9 @@ export interface RowFacts {
   language?: string;
   market?: string;
   zone?: string;
+  /** These two are of a direct message, in epoch milliseconds. */
+  sendAt?: number;
+  expiresAt?: number;
   /** Sharding found that the row must not be sent. */
   skip?: { reason: string; detail: string };
 }
@@ -20,8 +23,8 @@ export type ShardRow = [line: number, address: string, values: string[], facts?:
 export type BatchHeaders = { batch: string; place: string; task: string; tenant: string; traceparent: string };
 
 /** Messages that ended alike. The arrays have an entry per message. */
-export interface Settlement {
-  outcome: Outcome;
+export interface Settlement<Result = Outcome> {
+  outcome: Result;
   reason?: string;
   detail?: string;
   variant?: string;
@@ -47,7 +50,11 @@ export interface OutcomeRecord {
   batchId: number;
   number: number;
   at: string;
+  /** By name, where it isn't the task's first. */
+  provider?: string;
   settlements: Settlement[];
+  /** Attempts after which a message is tried again. */
+  retries?: Settlement<'pending'>[];
 }
 
 /** A record of the suppressions topic. */

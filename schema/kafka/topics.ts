@@ -8,16 +8,18 @@ export interface Topic {
 export interface Lane {
   tenantId: string;
   providerId: string;
+  direct: boolean;
+  partitions?: number;
 }
 
 const HOUR_MS = 3_600_000;
 
-/** Also the most pipeline processes that can share one lane. */
+/** Unless it has grown. Also the most pipeline processes that can share one lane. */
 export const LANE_PARTITIONS = 6;
 
 /** A lane's consumer group has the topic's name. The ledger feeds again what the topic loses. */
-export function laneTopic({ tenantId, providerId }: Lane): Topic {
-  return { name: `bulk.${tenantId}.${providerId}`, partitions: LANE_PARTITIONS, retentionMs: HOUR_MS };
+export function laneTopic({ tenantId, providerId, direct, partitions = LANE_PARTITIONS }: Lane): Topic {
+  return { name: `${direct ? 'direct' : 'bulk'}.${tenantId}.${providerId}`, partitions, retentionMs: HOUR_MS };
 }
 
 export const detailsTopic: Topic = { name: 'details', partitions: 6, retentionMs: 72 * HOUR_MS };

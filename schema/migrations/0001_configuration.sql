@@ -28,6 +28,8 @@ create table definitions (
   unique (tenant_id, kind, name)
 );
 
+create index rules_of_scenes on definitions (tenant_id) where kind = 'rules' and name like 'scene.%';
+
 create table versions (
   id uuid primary key default gen_random_uuid(),
   tenant_id uuid not null references tenants,

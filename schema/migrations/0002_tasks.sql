@@ -31,7 +31,19 @@ create table tasks (
   file_id text,
   -- Of the file's phone numbers that have no country code.
   country text,
+  -- The heaviest of its routes.
   provider_id uuid not null references providers,
+  routes jsonb not null,
+  backup_id uuid references providers,
+  -- Of its routes and its backup.
+  provider_ids uuid[] not null,
+  -- The task whose rows fall back to this one.
+  source_id uuid,
+  -- It gets its rows from the API, until this time.
+  accepts_until timestamptz,
+  direct boolean not null generated always as (accepts_until is not null) stored,
+  -- How its messages' ids begin.
+  message_prefix text not null,
   -- The version of the rule that its open rows get: the plan's, until it is amended.
   version_id uuid not null references versions,
   state text not null,
@@ -50,7 +62,7 @@ create table tasks (
   sharding_attempt integer not null default 0,
   shards integer,
   batch_rows integer,
-  -- The number of rows, set when the list of parts is sealed.
+  -- The number of rows, set when the list of parts is sealed. With a source, or where it is direct, it grows from 0.
   audience integer,
   changed_at timestamptz not null default now(),
   sharded_at timestamptz,
@@ -67,6 +79,8 @@ create table tasks (
   failed_in_doubt boolean not null default false
 );
 create index on tasks (plan_id);
+create index on tasks (source_id) where source_id is not null;
+create index on tasks (message_prefix);
 create index on tasks (tenant_id, send_at);
 create index tasks_by_closing on tasks (closed_at, send_at);
 

@@ -2,13 +2,24 @@ create table batches (
   id bigint generated always as identity primary key,
   tenant_id uuid not null,
   task_id uuid not null references tasks,
-  -- Where its rows are in the object store.
+  -- Where its rows are in the object store. Where they are inline, there is no key, and the start is its first line.
   key text not null,
   start integer not null,
   length integer not null,
+  rows text,
+  lines integer[],
+  -- Lines that may no longer be claimed.
+  cancelled integer[] not null default '{}',
+  provider_id uuid not null,
+  -- Set while its next rows are in doubt at a provider, and so can't fail over.
+  bound_to uuid,
+  fed_to uuid,
+  -- The provider of its last claim.
+  claimed_for uuid,
   -- A byte per row.
   states bytea not null,
-  -- For each open row that has had to wait: until when, in epoch milliseconds, and how often it was throttled.
+  -- For each open row that has had to wait: until when, in epoch milliseconds, how often it was throttled,
+  -- and the provider that it is in doubt at, if its task has a backup.
   waits jsonb not null default '{}',
   -- Null once every row has its outcome.
   due_at timestamptz,
@@ -17,7 +28,7 @@ create table batches (
   fence integer not null default 0,
   writes integer not null default 0
 ) with (fillfactor = 50);
-create index on batches (task_id);
+create index on batches (task_id, start);
 create index batches_by_due_time on batches (task_id, due_at, id) where due_at is not null;
 create index batches_under_way on batches (task_id) where fed_until is not null;
 
@@ -73,12 +84,24 @@ create function claims_lock() returns bigint language sql immutable
 create function task_lock(task uuid) returns bigint language sql immutable
   return hashtextextended(task::text, 0);
 
--- The one write of a lease's holder: claims, settles, charges, renewal and release together.
+-- Adds batches with their rows inline. The caller raises their tasks' audiences in the same transaction.
+create function add_batches(given jsonb, lease interval, cancelled integer[]) returns setof batches language sql
+begin atomic
+  insert into batches (tenant_id, task_id, key, start, length, rows, lines, cancelled, provider_id, states, due_at, fed_to, fed_until)
+  select t.tenant_id, t.id, '', (select min(line) from unnest(g.lines) line), 0, g.rows, g.lines, cancelled, g.provider_id,
+    decode(repeat('00', cardinality(g.lines)), 'hex'), coalesce(g.due_at, now()), g.provider_id, case when g.fed then now() + lease end
+  from jsonb_to_recordset(given) as g(task_id uuid, provider_id uuid, rows text, lines integer[], due_at timestamptz, fed boolean)
+  join tasks t on t.id = g.task_id
+  returning batches.*;
+end;
+
+-- The one write of a lease's holder: claims, settles, charges, fallbacks, renewal and release together.
 -- A write that claims names the version of the rule that its messages were rendered from.
 -- It is a function because the task's state must be read with a snapshot taken after the lock.
 create function write_batch(
-  batch bigint, holder integer, write_number integer, claims_for uuid, new_states bytea, new_waits jsonb,
-  new_due_at timestamptz, lease interval, outcome_record text, trace text, charge jsonb
+  batch bigint, holder integer, write_number integer, claims_for uuid, new_states bytea, charge jsonb, new_waits jsonb,
+  new_due_at timestamptz, new_bound_to uuid, lease interval, outcome_record text, trace text,
+  provider uuid, cancellations_seen integer, fallbacks jsonb
 ) returns text language plpgsql as $$
 declare
   held record;
@@ -88,7 +111,8 @@ begin
     perform pg_advisory_xact_lock_shared(task_lock(task_id)) from batches where id = batch;
     perform pg_advisory_xact_lock_shared(claims_lock());
   end if;
-  select tenant_id, task_id, fence, writes into held from batches where id = batch for no key update;
+  select tenant_id, task_id, fence, writes, cancelled, cardinality(cancelled) > cancellations_seen as cancelled_since
+  into held from batches where id = batch for no key update;
   if held.fence is distinct from holder then
     return 'fenced';
   end if;
@@ -96,14 +120,14 @@ begin
   if held.writes >= write_number then
     return 'written';
   end if;
-  if claims_for is not null and not exists (
+  if claims_for is not null and (held.cancelled_since or not exists (
     select from tasks where id = held.task_id and state = 'sending' and send_by > clock_timestamp()
-      and version_id = claims_for and hold_on(tenant_id, provider_id) is null
-  ) then
+      and version_id = claims_for and hold_on(tenant_id, provider) is null
+  )) then
     return 'refused';
   end if;
   if charge is not null then
-    over := book(held.task_id, charge);
+    over := book(held.task_id, provider, charge);
     if over is not null then
       return over;
     end if;
@@ -111,12 +135,18 @@ begin
 
   update batches
   set states = new_states, waits = new_waits, writes = write_number, lease_until = clock_timestamp() + lease,
-      due_at = case when lease is null then new_due_at else due_at end,
-      fed_until = case when lease is not null then fed_until end
+      due_at = case when lease is not null then due_at when held.cancelled_since and new_due_at > now() then now() else new_due_at end,
+      bound_to = case when lease is null then new_bound_to else bound_to end,
+      fed_until = case when lease is not null then fed_until end,
+      claimed_for = case when claims_for is null then claimed_for else provider end
   where id = batch;
   if outcome_record is not null then
     insert into outcomes (batch_id, number, tenant_id, traceparent, record)
     values (batch, write_number, held.tenant_id, trace, outcome_record);
+  end if;
+  if fallbacks is not null then
+    update tasks set audience = audience + (select sum(cardinality(lines)) from add_batches(fallbacks, null, held.cancelled))
+    where source_id = held.task_id;
   end if;
   return 'written';
 end $$;

@@ -1,4 +1,5 @@
--- A row per settled message. Rows are only added: for a batch and line, the highest number wins.
+-- A row per settled message, and a `pending` one for each attempt before its last.
+-- Rows are only added: for a batch and line, the highest number wins.
 create table message_details (
   at timestamptz not null,
   batch_id bigint not null,
@@ -20,6 +21,8 @@ create table message_details (
   variant text,
   -- Null where the rule has no experiment.
   in_experiment boolean,
+  -- By name, where it isn't its task's first.
+  provider text,
   provider_id text collate "C"
 ) partition by range (at);
 create index on message_details (batch_id);

@@ -9,7 +9,7 @@ create table spend (
   campaign text not null,
   scene text not null,
   amount bigint not null,
-  primary key (task_id, at, campaign, scene)
+  primary key (task_id, at, provider_id, campaign, scene)
 ) with (fillfactor = 80);
 create index on spend (tenant_id, at);
 
@@ -34,7 +34,7 @@ returns bigint language sql stable
     where tenant_id = tenant and at >= since and at < until and of_campaign in ('', campaign) and of_scene in ('', scene));
 
 -- Books a charge or a refund. Where that would pass a limit, it answers "over", the room that is left, and the limit's number.
-create function book(task uuid, charge jsonb) returns text language plpgsql as $$
+create function book(task uuid, provider uuid, charge jsonb) returns text language plpgsql as $$
 declare
   tenant uuid := (select tenant_id from tasks where id = task);
   charged bigint := charge ->> 'amount';
@@ -62,9 +62,7 @@ begin
   where tenant_id = tenant and until > moment and since <= moment
     and campaign in ('', charge ->> 'campaign') and scene in ('', charge ->> 'scene');
   insert into spend
-  select tenant, task, provider_id, date_bin('15 minutes', moment, 'epoch'),
-    charge ->> 'rule', charge ->> 'campaign', charge ->> 'scene', charged
-  from tasks where id = task
-  on conflict (task_id, at, campaign, scene) do update set amount = spend.amount + charged;
+  values (tenant, task, provider, date_bin('15 minutes', moment, 'epoch'), charge ->> 'rule', charge ->> 'campaign', charge ->> 'scene', charged)
+  on conflict (task_id, at, provider_id, campaign, scene) do update set amount = spend.amount + charged;
   return null;
 end $$;

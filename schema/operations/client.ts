@@ -1,6 +1,9 @@
 import { type Input, type OperationId, type Output, operations } from './index.ts';
 import { hasJsonBody, type Operation, pathFields } from './operation.ts';
-import { Refusal, type RefusalCode } from './refusal.ts';
+import { type Particulars, Refusal, type RefusalCode } from './refusal.ts';
+
+export type { Input, OperationId, Output, RefusalCode };
+export { Refusal };
 
 type Upload = Blob | ReadableStream<Uint8Array>;
 
@@ -15,6 +18,14 @@ export function createClient(baseUrl: string, token: string): Client {
       path = path.replace(`{${field}}`, encodeURIComponent(String(fields[field])));
       delete fields[field];
     }
+    const headers: Record<string, string> = {
+      authorization: `Bearer ${token}`,
+      'content-type': operation.upload ?? 'application/json',
+    };
+    for (const [field, header] of Object.entries(operation.headers ?? {})) {
+      if (fields[field] !== undefined) headers[header] = String(fields[field]);
+      delete fields[field];
+    }
     const url = new URL(`${baseUrl.replace(/\/+$/, '')}/v1${path}`);
     const json = hasJsonBody(operation);
     for (const [field, value] of json ? [] : Object.entries(fields)) {
@@ -23,7 +34,7 @@ export function createClient(baseUrl: string, token: string): Client {
 
     const response = await fetch(url, {
       method: operation.method.toUpperCase(),
-      headers: { authorization: `Bearer ${token}`, 'content-type': operation.upload ?? 'application/json' },
+      headers,
       body: json ? JSON.stringify(fields) : file,
       duplex: 'half',
       // To follow a redirect, fetch would keep a copy of a whole upload in memory.
@@ -38,7 +49,12 @@ export function createClient(baseUrl: string, token: string): Client {
 }
 
 async function failure(response: Response): Promise<Error> {
-  const body = (await response.json().catch(() => ({}))) as { error?: { code: RefusalCode; message: string } };
-  if (body.error && response.status < 500) return new Refusal(body.error.code, body.error.message);
+  const body = (await response.json().catch(() => ({}))) as {
+    error?: { code: RefusalCode; message: string } & Particulars;
+  };
+  if (body.error && response.status < 500) {
+    const { code, message, ...particulars } = body.error;
+    return new Refusal(code, message, particulars);
+  }
   return new Error(body.error?.message ?? `${response.url} answered ${response.status}.`);
 }

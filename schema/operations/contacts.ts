@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { suppressionReasons } from '../words.ts';
+import { inboxMessage } from './inbox.ts';
 import { message } from './messages.ts';
 import { id, operation, page, text, timestamp } from './operation.ts';
 import { country } from './specs/audience.ts';
@@ -133,6 +134,8 @@ export const contactOperations = {
         }),
       ),
       messages: z.array(message),
+      inbox: z.array(inboxMessage),
+      directRows: z.array(z.object({ task: z.string(), line: z.int(), values: z.record(z.string(), z.string()) })),
       fileRows: z.array(z.object({ file: z.string(), line: z.int(), values: z.record(z.string(), z.string()) })),
     }),
     audited: ['fingerprints'],

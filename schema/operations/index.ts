@@ -3,8 +3,10 @@ import { approvalOperations } from './approvals.ts';
 import { brakeOperations } from './brakes.ts';
 import { configurationOperations } from './configuration.ts';
 import { contactOperations } from './contacts.ts';
+import { directOperations } from './direct.ts';
 import { fileOperations } from './files.ts';
 import { importOperations } from './imports.ts';
+import { inboxOperations, recipientOperations } from './inbox.ts';
 import { memberOperations } from './members.ts';
 import { messageOperations } from './messages.ts';
 import { moneyOperations } from './money.ts';
@@ -29,6 +31,9 @@ export const operations = {
   ...signInOperations,
   ...sessionOperations,
   ...messageOperations,
+  ...directOperations,
+  ...inboxOperations,
+  ...recipientOperations,
   ...moneyOperations,
   ...suppressionOperations,
   ...memberOperations,

@@ -3,7 +3,7 @@ import { duration } from '../duration.ts';
 import { name, text } from './operation.ts';
 import { approvalPolicy } from './specs/approval-policy.ts';
 import { audience } from './specs/audience.ts';
-import { brand, channel, oneLine } from './specs/fields.ts';
+import { brand, channel, limited, oneLine, rate } from './specs/fields.ts';
 import { budget, priceFields } from './specs/money.ts';
 import { blockedWords, cap, consentRequirement, market, quietHours, topic } from './specs/policy.ts';
 import { rule, scene } from './specs/rule.ts';
@@ -19,7 +19,10 @@ export const providerFields = {
   from: from.optional(),
   concurrency: z.int().min(1).max(1000).default(16),
   batchSize: z.int().min(1).max(1000).optional(),
-  rate: z.number().min(0.01).max(1_000_000).optional(),
+  rate: rate.optional(),
+  guarantees: limited(name, rate, 5000).optional(),
+  reserve: rate.optional(),
+  lending: z.boolean().optional(),
   ...priceFields,
   idempotent: z.boolean().default(false),
   timeout: duration.default('30s'),

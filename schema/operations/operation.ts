@@ -7,7 +7,7 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   path: string;
   summary: string;
   /** The least role that may call it. The platform operator is an admin with more rights. */
-  role: Role | 'operator' | 'anyone';
+  role: Role | 'operator' | 'anyone' | 'recipient';
   input: Input;
   output: Output;
   /** The request's body is a file of this media type. */
@@ -16,6 +16,10 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   readOnly?: true;
   /** It takes too long to hold a transaction, as every upload does. */
   lengthy?: true;
+  /** It answers 202, and what it has queued is its record. So it has no transaction and no audit entry. */
+  queues?: true;
+  /** The fields of the input that travel as headers, with the headers' names. */
+  headers?: Record<string, string>;
   /** The answer is a stream of this media type. */
   download?: string;
   /** The fields of the input or output that the audit log keeps, beside those in the path. */

@@ -5,6 +5,8 @@ import { id, name, operation, page, timestamp } from './operation.ts';
 const node = z.object({ name, optional: z.boolean(), mode: z.enum(['running', 'bypassed', 'held']) });
 export type NodeStatus = z.output<typeof node>;
 
+const lane = z.object({ tenant: z.string(), provider: z.string(), direct: z.boolean(), partitions: z.int() });
+
 function switchNode(verb: string, summary: string) {
   return operation({
     method: 'post',
@@ -40,6 +42,36 @@ export const platformOperations = {
   'nodes.bypass': switchNode('bypass', 'Let all messages pass an optional node unchecked'),
   'nodes.hold': switchNode('hold', "Make all tenants' messages wait before a node"),
   'nodes.release': switchNode('release', 'Run a node as usual again'),
+  'lanes.list': operation({
+    method: 'get',
+    path: '/lanes',
+    summary: 'List the lanes that are open',
+    role: 'operator',
+    input: z.strictObject({}),
+    output: z.array(
+      lane.extend({
+        topic: z.string(),
+        down: z.boolean().describe("its provider's breaker is open"),
+        heldUntil: timestamp.nullable(),
+      }),
+    ),
+    command: { name: 'lanes list', columns: ['tenant', 'provider', 'direct', 'partitions', 'down', 'heldUntil'] },
+  }),
+  'lanes.grow': operation({
+    method: 'post',
+    path: '/lanes/{tenant}/{provider}/grow',
+    summary: 'Give a lane more partitions, so that more processes can share it',
+    role: 'operator',
+    input: z.strictObject({
+      tenant: name,
+      provider: name,
+      partitions: z.coerce.number().int().min(1).max(256).describe('how many it should have'),
+      direct: z.boolean().optional().describe('the lane of direct messages'),
+    }),
+    output: lane,
+    audited: ['partitions', 'direct'],
+    command: { name: 'lanes grow' },
+  }),
   'secret.get': operation({
     method: 'get',
     path: '/signing-secret',

@@ -8,17 +8,42 @@ export const refusalStatus = {
   conflict: 409,
   'too-large': 413,
   'too-many': 429,
+  'no-recipient': 400,
+  'unknown-event': 404,
+  'not-approved': 409,
+  'key-reused': 409,
+  'not-waiting': 409,
+  'backlog-full': 429,
 } as const;
+
+export const recipientErrors = [
+  'unknown-contact',
+  'no-address',
+  'invalid-address',
+  'invalid-time-zone',
+  'duplicate',
+  'missing-placeholder',
+  'invalid-placeholder',
+  'too-large',
+] as const;
+
+export interface Particulars {
+  /** In seconds. */
+  retryAfter?: number;
+  recipients?: { error: { code: (typeof recipientErrors)[number]; message: string } }[];
+}
 
 export type RefusalCode = keyof typeof refusalStatus;
 
 /** A request that can't be met, with a message for the person who made it. */
 export class Refusal extends Error {
   readonly code: RefusalCode;
+  readonly particulars: Particulars;
 
-  constructor(code: RefusalCode, message: string) {
+  constructor(code: RefusalCode, message: string, particulars: Particulars = {}) {
     super(message);
     this.code = code;
+    this.particulars = particulars;
   }
 }
 

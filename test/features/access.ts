@@ -40,7 +40,8 @@ async function approveAndClose(tenant, { approvals: [{ id, rule }] }) {
 test.concurrent('every route of the OpenAPI document leaks and changes nothing, without a token, for a lesser role, and for another tenant', async () => {
   const { operator, provider } = await withProvider();
   const senders = [{ name: 'victim', channel: 'sms', from: 'SECRET' }];
-  const victim = await grantedTenant(operator, 'victim', { providers: [provider], senders });
+  await operator.configure({ providers: [{ name: `${provider}-inbox`, channel: 'inbox', type: 'inbox' }] });
+  const victim = await grantedTenant(operator, 'victim', { providers: [provider, `${provider}-inbox`], senders });
   const stranger = await grantedTenant(operator, 'stranger', {});
 
   // Everything that the victim has is named "victim", and holds the word "secret".
@@ -80,10 +81,31 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
   await victim.api('consents.add', { channel: 'sms', addresses: [address], source: 'secret' });
   await victim.api('members.add', { name, role: 'viewer', email: 'secret@example.com' });
   const token = await victim.api('tokens.create', { name: 'secret' });
+
   const members = { admin: victim };
   for (const role of roles.slice(0, -1)) members[role] = await victim.member(role);
+  const send = [{ channel: 'inbox', provider: `${provider}-inbox`, template: { text: 'secret' } }];
+  await members.approver.api('approvals.approve', {
+    id: (await victim.configure({ scenes: [{ name: 'event', send }] })).approvals[0].id,
+  });
+  const sendTo = async (sendAt) =>
+    (await victim.api('messages.send', { event: 'event', to: { contact: name }, sendAt })).recipients[0].messages[0].id;
+  const [inInbox, waiting] = [await sendTo(), await sendTo(new Date(Date.now() + 3_600_000).toISOString())];
+  await until('it is recorded', async () => (await victim.api('messages.get', { id: inInbox })).outcome === 'sent');
+  await until(
+    'its batch is let go',
+    async () =>
+      (
+        await fanfare.query(
+          'select from batches where tenant_id = (select id from tenants where name = $1) and fed_until is not null',
+          victim.name,
+        )
+      ).length === 0,
+  );
 
   const ids = {
+    inbox: inInbox,
+    messages: waiting,
     approvals: approval.id,
     tasks: task.id,
     plans: task.plan,
@@ -123,6 +145,8 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
       id: ids[noun],
       name: specs[noun]?.name ?? name,
       ...(noun === 'approvals' && { from: name }),
+      ...(noun === 'lanes' && { tenant: victim.name, provider, partitions: 7 }),
+      event: 'event',
       spec: specs[noun] ?? { ...senders[0], type: 'http' },
       to:
         operationId === 'templates.test'
@@ -131,7 +155,9 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
             ? name
             : noun === 'spend'
               ? '2100-01-01'
-              : 1,
+              : noun === 'messages'
+                ? { contact: name }
+                : 1,
       reason: noun === 'suppressions' ? 'opted-out' : 'x',
     };
     const url = new URL(FANFARE_URL + path.replace(/\{(\w+)\}/g, (_, field) => known[field]));
@@ -185,16 +211,21 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
     'sessions.finishOidc',
   ]);
   // What the stranger puts comes last, since it has the victim's words in it.
+  const { token: strangersInbox } = await stranger.api('inboxes.token', { contact: name });
   const guarded = routes
     .filter((route) => route['x-role'] !== 'anyone')
     .sort((a, b) => a.operationId.endsWith('.put') - b.operationId.endsWith('.put'));
   expect(guarded.length).toBeGreaterThan(120);
   for (const { operationId, call, 'x-role': needed } of guarded) {
     for (const bearer of [undefined, 'wrong']) expect((await call(bearer)).status, operationId).toBe(401);
-    for (const role of needed === 'operator' ? roles : roles.slice(0, roles.indexOf(needed))) {
-      expect((await call(members[role].token)).status, `${operationId} as ${role}`).toBe(403);
+    for (const role of needed === 'operator' || needed === 'recipient'
+      ? roles
+      : roles.slice(0, roles.indexOf(needed))) {
+      expect((await call(members[role].token)).status, `${operationId} as ${role}`).toBe(
+        needed === 'recipient' ? 401 : 403,
+      );
     }
-    const { status, text } = await call(stranger.token);
+    const { status, text } = await call(needed === 'recipient' ? strangersInbox : stranger.token);
     expect(status, `${operationId}: ${text}`).toBeLessThan(500);
     expect(text, operationId).not.toMatch(operationId === 'secret.get' ? /secret.*secret/i : /secret/i);
     // It must have got past validation, or the call would prove nothing.

@@ -10,6 +10,7 @@ import * as money from '../../schema/db/money.ts';
 import * as running from '../../schema/db/operations.ts';
 import * as people from '../../schema/db/people.ts';
 import * as tasks from '../../schema/db/tasks.ts';
+import * as traffic from '../../schema/db/traffic.ts';
 import { operations } from '../../schema/operations/index.ts';
 import { csvOf, phone, phones } from '../support/fanfare.ts';
 import { startGateway } from '../support/vendors.ts';
@@ -122,7 +123,7 @@ test.concurrent("what a rule uses can't be deleted", async () => {
 });
 
 test.concurrent('the typed tables agree with the migrations', async () => {
-  const tables = [access, approvals, configuration, ledger, money, people, running, tasks]
+  const tables = [access, approvals, configuration, ledger, money, people, running, tasks, traffic]
     .flatMap(Object.values)
     .filter((value) => is(value, PgTable));
   const typed = tables.flatMap((table) =>

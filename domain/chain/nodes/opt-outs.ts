@@ -17,8 +17,9 @@ export const optOuts: ChainNode = {
     const addresses = messages.map(({ address }) => address);
     const suppressions = await findSuppressions(platform.db, job, addresses, policy.hasErased);
     return verdictsOf(suppressions.size > 0 ? messages : [], (message) => {
-      const [address, reason, brand, topic] =
-        suppressions.get(message.address)?.find((found) => bars(job, message, found)) ?? [];
+      const barring = suppressions.get(message.address)?.filter((found) => bars(job, message, found)) ?? [];
+      // A hard bounce alone lets a row fall back.
+      const [address, reason, brand, topic] = barring.find((found) => found[1] !== 'hard-bounce') ?? barring[0] ?? [];
       if (!reason) return undefined;
       const extent = [
         address?.startsWith('@') && `the domain ${address}`,

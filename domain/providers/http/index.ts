@@ -2,7 +2,7 @@ import { unescape as decode } from 'node:querystring';
 import { Pool } from 'undici';
 import { z } from 'zod';
 import { toMilliseconds } from '../../../schema/duration.ts';
-import { channels } from '../../../schema/words.ts';
+import { outsideChannels } from '../../../schema/words.ts';
 import { join } from '../../templates/liquid.ts';
 import { subjectOf } from '../../templates/template.ts';
 import type { Outgoing, ProviderType } from '../provider.ts';
@@ -20,7 +20,7 @@ const settings = z.strictObject({
 });
 
 export const http: ProviderType<z.output<typeof settings>> = {
-  channels,
+  channels: outsideChannels,
   settings,
   maxBatchSize: 1000,
   defaultBatchSize: 100,

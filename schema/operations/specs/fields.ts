@@ -34,3 +34,6 @@ export function limited<Key extends z.ZodString, Value extends z.ZodType>(
 }
 
 export const placeholders = limited(placeholderName, scalar, 200);
+
+/** Messages a second. */
+export const rate = z.number().min(0.01).max(1_000_000);

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { duration, toMilliseconds } from '../../duration.ts';
+import { fallbackCauses } from '../../words.ts';
 import { name, text } from '../operation.ts';
 import { condition } from './condition.ts';
-import { channel, placeholderName, placeholders, timeZone, url } from './fields.ts';
+import { channel, limited, placeholderName, placeholders, rate, timeZone, url } from './fields.ts';
 import { inlineTemplate } from './template.ts';
 
 const localTime = z.boolean().optional();
@@ -37,21 +38,50 @@ const variant = z
   .refine(({ weight, when }) => weight === undefined || !when, 'takes weight or when, not both');
 export type VariantSpec = z.output<typeof variant>;
 
-const send = z
-  .strictObject({
-    channel,
-    template: template.optional(),
-    variants: z
-      .array(variant)
-      .min(1)
-      .max(20)
-      .refine((variants) => distinct(variants.map(({ name }) => name)), 'names a variant twice')
-      .optional(),
-    provider: name,
-    sender: name.optional(),
-  })
-  .refine(({ template, variants }) => !template !== !variants, 'needs either template or variants');
-export type Send = z.output<typeof send>;
+const sendFields = z.strictObject({
+  channel,
+  template: template.optional(),
+  variants: z
+    .array(variant)
+    .min(1)
+    .max(20)
+    .refine((variants) => distinct(variants.map(({ name }) => name)), 'names a variant twice')
+    .optional(),
+  provider: name.optional(),
+  providers: limited(name, z.number().gt(0).max(1_000_000), 10).optional(),
+  backup: name.optional(),
+  sender: name.optional(),
+  rate: rate.optional(),
+  keepFor: duration
+    .refine((text) => !(toMilliseconds(text) > toMilliseconds('730d')), 'can be at most 730d')
+    .optional(),
+});
+export type Send = z.output<typeof sendFields>;
+
+function checkSend(
+  { channel, template, variants, provider, providers = {}, backup, keepFor }: Send,
+  context: z.RefinementCtx,
+): void {
+  const faults: [unknown, string][] = [
+    [!template === !variants, 'needs either template or variants'],
+    [!provider === (Object.keys(providers).length === 0), 'needs either provider, or providers with their weights'],
+    [backup && (backup === provider || Object.hasOwn(providers, backup)), "can't be its own backup"],
+    [keepFor && channel !== 'inbox', 'takes keepFor only for the inbox'],
+  ];
+  for (const [found, message] of faults) if (found) context.addIssue({ code: 'custom', message });
+}
+
+const fallback = sendFields
+  .extend({ on: z.array(z.enum(fallbackCauses)).min(1).max(10).optional() })
+  .superRefine(checkSend);
+
+const sends = z
+  .array(sendFields.extend({ fallback: z.array(fallback).max(10).optional() }).superRefine(checkSend))
+  .min(1)
+  .refine(
+    (all) => distinct(all.flatMap((one) => [one, ...(one.fallback ?? [])]).map(({ channel }) => channel)),
+    'names a channel twice',
+  );
 
 const hook = z.strictObject({
   url,
@@ -62,12 +92,23 @@ const hook = z.strictObject({
 });
 export type Hook = z.output<typeof hook>;
 
-export const scene = z.strictObject({
-  name,
-  transactional: z.boolean().default(false),
-  topic: name.optional(),
-  placeholders: placeholders.optional(),
-});
+export const scene = z
+  .strictObject({
+    name,
+    transactional: z.boolean().default(false),
+    topic: name.optional(),
+    placeholders: placeholders.optional(),
+    send: sends.optional(),
+    sendWithin: duration
+      .refine((text) => !(toMilliseconds(text) > toMilliseconds('7d')), 'can be at most 7d')
+      .optional(),
+    campaign: name.optional(),
+  })
+  .refine(
+    ({ send, sendWithin, campaign }) => send || !(sendWithin ?? campaign),
+    'takes sendWithin and campaign only with send',
+  )
+  .refine(({ name, send }) => !send || name.length <= 90, 'with send, its name can have at most 90 characters');
 
 export const rule = z.strictObject({
   name,
@@ -75,10 +116,7 @@ export const rule = z.strictObject({
   schedule,
   startWithin: duration.default('6h'),
   sendWithin: duration.default('24h'),
-  send: z
-    .array(send)
-    .min(1)
-    .refine((sends) => distinct(sends.map(({ channel }) => channel)), 'names a channel twice'),
+  send: sends,
   markets: z
     .array(name)
     .min(1)

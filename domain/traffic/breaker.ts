@@ -21,6 +21,11 @@ export class Breaker {
     return this.#faults >= FAULTS_TO_OPEN;
   }
 
+  /** Its last request got through. */
+  get isSound(): boolean {
+    return this.#faults === 0;
+  }
+
   /** A probe that may end in doubt risks one message, not a full request. */
   probeSize(requestSize: number): number {
     return this.#inDoubt ? 1 : requestSize;

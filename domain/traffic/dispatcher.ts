@@ -1,20 +1,26 @@
-// The end of the chain for one provider in one process: claim, wait for the rate limit, send.
-// Batches hand in parcels of rendered messages. Tasks take turns at claiming, and claims run just
-// ahead of the requests, so that the ledger's commits never leave a connection idle.
+// The end of the chain for one provider in one process: wait for the share's turn, claim, wait for the
+// rate limit, send. Batches hand in parcels of rendered messages. Claims run just ahead of the
+// requests, so that the ledger's commits never leave a connection idle.
 import type { Platform } from '../../infra/platform.ts';
+import type { Message } from '../chain/node.ts';
 import type { Lease } from '../ledger/lease.ts';
 import { type Account, connectAccount } from '../providers/accounts.ts';
 import type { Connection, Outgoing, SendResult } from '../providers/provider.ts';
 import { providerType } from '../providers/registry.ts';
 import { Breaker } from './breaker.ts';
 import { Exposure } from './exposure.ts';
-import type { Message } from './node.ts';
+import { reportHold, reportRecovery } from './health.ts';
+import { Queue, type Queued } from './queue.ts';
 import { createRateLimit, type RateLimit } from './rate-limit.ts';
+import { type Ask, createShares, type Shares } from './shares.ts';
 
 const TICK_MS = 40;
+/** Requests that were in flight together are throttled together. */
+const REPORT_HOLD_AFTER_MS = 100;
 
-export interface Parcel {
-  taskId: string;
+export interface Parcel extends Queued {
+  /** It has somewhere else to go while the provider is down. */
+  canFailOver: boolean;
   lease: Lease;
   messages: Message[];
   /** After this its opt-outs are stale, so the rest waits for another turn. */
@@ -27,7 +33,8 @@ export interface Parcel {
 interface Load extends Parcel {
   /** Rows that are claimed and have no result yet. */
   out: number;
-  done(): void;
+  isWhole: boolean;
+  done(isWhole: boolean): void;
 }
 
 interface Request {
@@ -43,51 +50,71 @@ export class Dispatcher {
 
   readonly #connection: Connection;
   readonly #limit?: RateLimit;
+  readonly #shares?: Shares;
   readonly #requestSize: number;
   readonly #claimLifeMs: number;
   readonly #exposure: Exposure;
   readonly #breaker: Breaker;
-  readonly #log: Platform['log'];
+  readonly #platform: Platform;
   readonly #loads = new Set<Load>();
-  /** Loads with rows to claim, by task. The task at the front is next. */
-  readonly #waiting = new Map<string, Load[]>();
+  readonly #waiting = new Queue<Load>();
   readonly #claimed: Request[] = [];
   #requests = 0;
   #claiming = false;
   #pacing = false;
   #heldUntil = 0;
+  /** As this process or another has found. */
+  #down = false;
   #draining = false;
+  #askAgain?: NodeJS.Timeout;
   #ticker?: NodeJS.Timeout;
   #onEmpty?: () => void;
 
-  constructor({ secrets, redis, settings, log }: Platform, account: Account) {
+  constructor(platform: Platform, account: Account) {
+    const { redis, settings } = platform;
     const { rate, type, batchSize = providerType(type).defaultBatchSize } = account.spec;
     this.account = account;
-    this.#connection = connectAccount(secrets, account);
+    this.#connection = connectAccount(platform, account);
     this.#limit = rate ? createRateLimit(redis, account.id, rate) : undefined;
     this.#requestSize = Math.min(batchSize, this.#limit?.maxRequest ?? batchSize);
+    this.#shares = rate ? createShares(redis, account.id, { ...account.spec, rate }, this.#requestSize) : undefined;
     this.#claimLifeMs = settings.FANFARE_CLAIM_LIFE;
-    this.#log = log;
+    this.#platform = platform;
     this.#breaker = new Breaker(settings.FANFARE_RETRY_DELAYS[0] ?? 0);
     this.#exposure = new Exposure(this.#requestSize);
   }
 
-  /** Resolves when none of the parcel's rows is claimed any more. Those it never claimed are still open. */
-  dispatch(parcel: Parcel): Promise<void> {
-    if (this.#draining || parcel.messages.length === 0) return Promise.resolve();
+  takes({ canFailOver }: Parcel): boolean {
+    return !this.#draining && !(canFailOver && this.#down && Date.now() < this.#heldUntil);
+  }
+
+  /** Resolves when none of the parcel's rows is claimed any more, with whether all were. Those that weren't are still open. */
+  dispatch(parcel: Parcel): Promise<boolean> {
+    if (!this.takes(parcel) || parcel.messages.length === 0) return Promise.resolve(false);
     return new Promise((done) => {
-      const load: Load = { ...parcel, messages: [...parcel.messages], out: 0, done };
+      const load: Load = { ...parcel, messages: [...parcel.messages], out: 0, isWhole: true, done };
       this.#loads.add(load);
-      this.#waiting.set(load.taskId, [...(this.#waiting.get(load.taskId) ?? []), load]);
+      this.#waiting.add(load);
       this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
+      if (load.direct) this.#stopWaiting();
       this.#claim();
     });
   }
 
-  /** Sends nothing until then. */
-  hold(until: number): void {
-    this.#heldUntil = Math.max(this.#heldUntil, until);
-    this.#giveBackWhile(() => true);
+  /** No process sends anything until then. */
+  hold(until: number, down = false): void {
+    if (down || until > this.#heldUntil + REPORT_HOLD_AFTER_MS)
+      this.#report(reportHold(this.#platform.db, this.account, until, down));
+    this.follow(until, down || this.#down);
+  }
+
+  /** Acts on what any process has found. */
+  follow(heldUntil: number, down: boolean): void {
+    this.#heldUntil = Math.max(this.#heldUntil, heldUntil);
+    this.#down = down || this.#breaker.isOpen;
+    if (Date.now() >= this.#heldUntil) return;
+    this.#giveBackWhere(() => true);
+    for (const load of this.#loads) if (!this.takes(load)) this.#close(load);
   }
 
   /** Waits for the requests in flight, and sends no more. */
@@ -96,8 +123,7 @@ export class Dispatcher {
     const empty = new Promise<void>((resolve) => {
       this.#onEmpty = resolve;
     });
-    this.hold(Number.POSITIVE_INFINITY);
-    for (const load of this.#loads) this.#close(load);
+    this.follow(Number.POSITIVE_INFINITY, false);
     if (this.#loads.size > 0) await empty;
     await this.#connection.close();
   }
@@ -117,45 +143,71 @@ export class Dispatcher {
   }
 
   #claim(): void {
-    if (this.#claiming) return;
     const now = Date.now();
-    const [taskId, loads] = this.#waiting.entries().next().value ?? [];
-    const load = loads?.[0];
-    if (!taskId || !load || now < this.#heldUntil) return;
-    if (now > load.claimBy) {
-      this.#close(load);
+    if (this.#claiming || this.#askAgain || now < this.#heldUntil) return;
+    const heads = this.#waiting.heads();
+    const stale = heads.find(({ claimBy }) => now > claimBy);
+    if (stale) {
+      this.#close(stale);
       this.#claim();
       return;
     }
-    const count = this.#claimable(load.messages.length, now);
-    if (count <= 0) {
+    const asks = (this.#shares ? heads : heads.slice(0, 1))
+      .map((load) => ({ ...load, load, most: this.#claimable(load.messages.length, now) }))
+      .filter(({ most }) => most > 0);
+    if (asks.length === 0) {
       // Rows that are answered but not yet written take up the room.
-      if (this.#claimed.length === 0) this.#flush();
+      if (heads.length > 0 && this.#claimed.length === 0) this.#flush();
       return;
     }
 
-    const messages = load.messages.splice(0, count);
-    load.out += count;
-    this.#waiting.delete(taskId);
-    if (load.messages.length === 0) loads.shift();
-    if (loads.length > 0) this.#waiting.set(taskId, loads);
-    this.#exposure.claimed += count;
     this.#claiming = true;
-    const claimedAt = performance.now();
-    void load.lease.claim(messages).then((granted) => {
+    void this.#claimOne(asks).then(() => {
       this.#claiming = false;
-      for (let at = 0; at < granted; at += this.#requestSize) {
-        const request = messages.slice(at, Math.min(granted, at + this.#requestSize));
-        this.#claimed.push({ load, messages: request, claimedAt });
-      }
-      if (granted < count) {
-        this.#exposure.claimed -= count - granted;
-        load.out -= count - granted;
-        this.#close(load);
-      }
       this.#send();
       this.#claim();
     });
+  }
+
+  async #claimOne(asks: (Ask & { load: Load })[]): Promise<void> {
+    const answer = this.#shares ? await this.#shares(asks) : { chosen: 0, rows: asks[0]?.most ?? 0 };
+    if ('waitMs' in answer) {
+      this.#askAgain = setTimeout(() => {
+        this.#stopWaiting();
+        this.#claim();
+      }, answer.waitMs).unref();
+      return;
+    }
+    const { load } = asks[answer.chosen] as { load: Load };
+    // It may have been closed while Redis answered.
+    const messages = load.messages.splice(0, answer.rows);
+    const count = messages.length;
+    if (count === 0) return;
+    load.out += count;
+    this.#waiting.served(load, count);
+    if (load.messages.length === 0) this.#waiting.remove(load);
+    this.#exposure.claimed += count;
+
+    const claimedAt = performance.now();
+    const granted = await load.lease.claim(messages);
+    // Direct messages pass their own tenant's bulk, and nobody else's.
+    const own = load.direct
+      ? this.#claimed.findIndex((other) => other.load.share === load.share && !other.load.direct)
+      : -1;
+    const requests: Request[] = [];
+    for (let at = 0; at < granted; at += this.#requestSize)
+      requests.push({ load, messages: messages.slice(at, Math.min(granted, at + this.#requestSize)), claimedAt });
+    this.#claimed.splice(own < 0 ? this.#claimed.length : own, 0, ...requests);
+    if (granted === count) return;
+    this.#exposure.claimed -= count - granted;
+    load.out -= count - granted;
+    load.isWhole = false;
+    this.#close(load);
+  }
+
+  #stopWaiting(): void {
+    clearTimeout(this.#askAgain);
+    this.#askAgain = undefined;
   }
 
   #claimable(waiting: number, now: number): number {
@@ -210,31 +262,41 @@ export class Dispatcher {
     this.#exposure.inFlight -= messages.length;
     this.#exposure.countAnswered(messages.length);
     load.onResults(messages, results, this.#breaker.isOpen && !isProbe);
-    this.#coolDown(this.#breaker.observe(results, isProbe), results);
+    this.#observe(results, isProbe);
     this.#resolved(load, messages.length);
     this.#send();
     this.#claim();
   }
 
-  #coolDown(waitMs: number, [result]: SendResult[]): void {
-    if (waitMs === 0) return;
-    this.#log.warn(
-      { provider: this.account.name, ...result },
-      `A provider is failing, and is left alone for ${waitMs} ms`,
-    );
-    this.hold(Date.now() + waitMs);
+  #observe(results: SendResult[], wasProbe: boolean): void {
+    const waitMs = this.#breaker.observe(results, wasProbe);
+    if (waitMs > 0) {
+      this.#platform.log.warn(
+        { provider: this.account.name, ...results[0] },
+        `A provider is failing, and is left alone for ${waitMs} ms`,
+      );
+      this.hold(Date.now() + waitMs, true);
+    } else if (this.#down && this.#breaker.isSound && Date.now() >= this.#heldUntil) {
+      this.#down = false;
+      this.#report(reportRecovery(this.#platform.db, this.account));
+    }
+  }
+
+  #report(writing: Promise<void>): void {
+    writing.catch((err: unknown) => this.#platform.log.warn({ err }, "A provider's health could not be shared"));
   }
 
   #giveBackStale(): void {
     if (this.#claimed.length === 0) return;
     const oldest = Date.now() < this.#heldUntil ? Number.POSITIVE_INFINITY : performance.now() - this.#claimLifeMs;
-    this.#giveBackWhile(({ claimedAt }) => claimedAt < oldest);
+    this.#giveBackWhere(({ claimedAt }) => claimedAt < oldest);
   }
 
-  /** Reopens rows that were claimed and never sent, oldest first. */
-  #giveBackWhile(test: (request: Request) => boolean): void {
-    while (this.#claimed[0] && test(this.#claimed[0])) {
-      const { load, messages } = this.#claimed.shift() as Request;
+  /** Reopens rows that were claimed and never sent. */
+  #giveBackWhere(test: (request: Request) => boolean): void {
+    for (const request of this.#claimed.filter(test)) {
+      const { load, messages } = request;
+      this.#claimed.splice(this.#claimed.indexOf(request), 1);
       for (const { index } of messages) load.lease.rows.reopen(index);
       this.#resolved(load, messages.length);
     }
@@ -251,16 +313,15 @@ export class Dispatcher {
 
   /** Claims no more of this load. */
   #close(load: Load): void {
+    load.isWhole &&= load.messages.length === 0;
     load.messages = [];
-    const others = this.#waiting.get(load.taskId)?.filter((other) => other !== load) ?? [];
-    if (others.length > 0) this.#waiting.set(load.taskId, others);
-    else this.#waiting.delete(load.taskId);
+    this.#waiting.remove(load);
     this.#finishIfDone(load);
   }
 
   #finishIfDone(load: Load): void {
     if (load.out > 0 || load.messages.length > 0 || !this.#loads.delete(load)) return;
-    load.done();
+    load.done(load.isWhole);
     if (this.#loads.size > 0) return;
     clearInterval(this.#ticker);
     this.#ticker = undefined;

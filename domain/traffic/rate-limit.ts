@@ -3,7 +3,7 @@ import { script } from '../../infra/clients/redis.ts';
 
 const BUCKET_SECONDS = 0.05;
 const TOKENS_LAPSE_MS = 100;
-const WAIT_WITHOUT_REDIS_MS = 500;
+export const WAIT_WITHOUT_REDIS_MS = 500;
 
 // A bucket starts empty, so losing Redis can't hand out a burst.
 const take = script<[granted: number, waitMs: number]>(`
@@ -24,16 +24,24 @@ export interface RateLimit {
   take(least: number, most: number): Promise<{ granted: number; waitMs: number }>;
 }
 
-export function createRateLimit(redis: Redis, providerId: string, rate: number): RateLimit {
-  const capacity = Math.max(1, Math.floor(rate * BUCKET_SECONDS));
-  // Ten seconds must hold a full bucket too, and the jitter of requests on their way.
-  const perMs = (rate * 9.9 - (capacity - 1)) / 10_000;
+function capacityAt(rate: number): number {
+  return Math.max(1, Math.floor(rate * BUCKET_SECONDS));
+}
+
+/** Ten seconds must hold a full bucket too, and the jitter of requests on their way. */
+export function usableRate(rate: number): number {
+  return (rate * 9.9 - (capacityAt(rate) - 1)) / 10;
+}
+
+/** `id` is a provider's or a task's. */
+export function createRateLimit(redis: Redis, id: string, rate: number): RateLimit {
+  const [capacity, perMs] = [capacityAt(rate), usableRate(rate) / 1000];
   return {
     maxRequest: Math.max(1, Math.floor(capacity / 2)),
     async take(least, most) {
       const asked = performance.now();
       try {
-        const [granted, waitMs] = await take(redis, `rate:${providerId}`, perMs, capacity, least, most);
+        const [granted, waitMs] = await take(redis, `rate:${id}`, perMs, capacity, least, most);
         return performance.now() - asked > TOKENS_LAPSE_MS ? { granted: 0, waitMs: 0 } : { granted, waitMs };
       } catch {
         return { granted: 0, waitMs: WAIT_WITHOUT_REDIS_MS };

@@ -1,0 +1,78 @@
+// Direct messages are in no file, so their rows are looked for in the ledger.
+import { and, eq, isNotNull, or, sql } from 'drizzle-orm';
+import type { Platform } from '../../infra/platform.ts';
+import { batches } from '../../schema/db/ledger.ts';
+import { erasedLines, type Person } from '../../schema/db/people.ts';
+import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
+import type { ShardRow } from '../../schema/kafka/records.ts';
+import { cancelling } from '../direct/status.ts';
+import { RowStates } from '../ledger/row-states.ts';
+
+export interface DirectRow {
+  task: TaskRow;
+  batchId: number;
+  row: ShardRow;
+  isWaiting: boolean;
+}
+
+export async function* searchDirect(
+  { db, spare }: Platform,
+  tenantId: string,
+  { ids, addresses }: Person,
+): AsyncGenerator<DirectRow> {
+  const traces = [...ids, ...addresses].map((text) => sql`strpos(${batches.rows}, ${JSON.stringify(text)}) > 0`);
+  const hasEmail = addresses.some((address) => address.includes('@'));
+  // People share a phone, and another id or email address tells them apart.
+  const isTheirs = ([id = '', email = '', phone = '']: string[]): boolean =>
+    ids.includes(id) ||
+    addresses.includes(email) ||
+    (addresses.includes(phone) && !(id && ids.length > 0) && !(email && hasEmail));
+
+  for (const task of await db
+    .select()
+    .from(tasks)
+    .where(and(eq(tasks.tenantId, tenantId), eq(tasks.direct, true), isNotNull(tasks.shards)))) {
+    for (const batch of await spare.db
+      .select()
+      .from(batches)
+      .where(and(eq(batches.taskId, task.id), or(...traces)))) {
+      const states = new RowStates(batch.states, {});
+      for (const [index, row] of (JSON.parse(batch.rows as string) as ShardRow[]).entries()) {
+        if (isTheirs(row[2]))
+          yield {
+            task,
+            batchId: batch.id,
+            row,
+            isWaiting: states.state(index) === 'open' && !states.mayHaveLeft(index),
+          };
+      }
+    }
+  }
+}
+
+/** Cancels what waits, since a transactional message would pass their opt-out. The rows are blanked when their tasks have closed. */
+export async function eraseDirect(
+  platform: Platform,
+  erasureId: string,
+  tenantId: string,
+  person: Person,
+): Promise<void> {
+  const { db } = platform;
+  for await (const {
+    task,
+    batchId,
+    row: [line],
+    isWaiting,
+  } of searchDirect(platform, tenantId, person)) {
+    if (isWaiting)
+      await db
+        .update(batches)
+        .set(cancelling([line]))
+        .where(and(eq(batches.id, batchId), isNotNull(batches.dueAt)));
+    const ofPlan = await db.select({ taskId: tasks.id }).from(tasks).where(eq(tasks.planId, task.planId));
+    await db
+      .insert(erasedLines)
+      .values(ofPlan.map(({ taskId }) => ({ erasureId, taskId, line })))
+      .onConflictDoNothing();
+  }
+}

@@ -1,0 +1,135 @@
+// Divides a provider's rate. Each share that has work fills its own bucket at its guarantee, and what no
+// bucket has room for is lent to the others by their guarantees. Nothing is lent ahead, so an owner
+// that wakes has its rate from that moment. The provider's own limit is a second bucket, after the claim.
+import type { Redis } from 'ioredis';
+import { script } from '../../infra/clients/redis.ts';
+import type { ProviderSpec } from '../../schema/db/configuration.ts';
+import { Refusal } from '../../schema/operations/refusal.ts';
+import { usableRate, WAIT_WITHOUT_REDIS_MS } from './rate-limit.ts';
+
+/** The share of all that comes to a provider as a backup, if it has a reserve. No tenant can have this name. */
+const FAILOVER = '(failover)';
+const WAIT_MS = { min: 10, max: 100 };
+
+const take = script<[chosen: number, grantedOrWaitMs: number]>(`
+  local request = cjson.decode(ARGV[1])
+  local time = redis.call('TIME')
+  local now = time[1] * 1000 + time[2] / 1000
+  local state = cjson.decode(redis.call('GET', KEYS[1]) or '{"shares": {}}')
+  local shares, seconds = state.shares, math.max(0, now - (tonumber(state.at) or now)) / 1000
+  for _, ask in ipairs(request.asks) do
+    local share = shares[ask.share] or {tokens = request.size}
+    shares[ask.share], share.guarantee, share.asked = share, ask.guarantee, math.floor(now)
+  end
+
+  local busy, without = {}, 0
+  for _, share in pairs(shares) do
+    if now - share.asked < 500 then busy[#busy + 1] = share end
+    if share.guarantee == 0 and now - share.asked < 500 then without = without + 1 end
+  end
+  local function rate_of(share)
+    return share.guarantee > 0 and share.guarantee or math.max(request.unpromised / math.max(1, without), request.rate / 1e6)
+  end
+  local function size_of(share)
+    return request.size + (request.lending and request.rate or rate_of(share)) / 10
+  end
+  local function pour(share, amount)
+    amount = math.max(0, math.min(amount, size_of(share) - share.tokens))
+    share.tokens = share.tokens + amount
+    return amount
+  end
+
+  local spare = request.rate * seconds
+  for name, share in pairs(shares) do
+    local poured = pour(share, rate_of(share) * seconds)
+    if now - share.asked < 500 then spare = spare - poured
+    elseif share.tokens >= request.size or now - share.asked > 3600000 then shares[name] = nil end
+  end
+  for _ = 1, request.lending and #busy or 0 do
+    local weight, pot = 0, spare
+    for _, share in ipairs(busy) do
+      if share.tokens < size_of(share) - 1e-6 then weight = weight + rate_of(share) end
+    end
+    if pot < 1e-6 or weight == 0 then break end
+    for _, share in ipairs(busy) do spare = spare - pour(share, pot * rate_of(share) / weight) end
+  end
+
+  -- Direct messages may overdraw, so their tenant's bulk waits for them in every process.
+  local chosen, most, wait = 0, 0, 1000
+  for number, ask in ipairs(request.asks) do
+    local share = shares[ask.share]
+    local has = share.tokens + (ask.direct and request.size + rate_of(share) / 10 or 0)
+    if has >= ask.least and (chosen == 0 or ask.direct and not request.asks[chosen].direct
+      or ask.direct == request.asks[chosen].direct and has > most) then chosen, most = number, has end
+    wait = math.min(wait, 1000 * (ask.least - has) / (request.lending and request.rate or rate_of(share)))
+  end
+  local granted = 0
+  if chosen > 0 then
+    local ask = request.asks[chosen]
+    granted = most >= ask.most and ask.most or math.max(ask.least, most - most % request.size)
+    shares[ask.share].tokens = shares[ask.share].tokens - granted
+  end
+  state.at = string.format('%.3f', now)
+  redis.call('SET', KEYS[1], cjson.encode(state), 'PX', 3600000)
+  return {chosen - 1, chosen > 0 and granted or math.ceil(wait)}`);
+
+export interface Ask {
+  share: string;
+  direct: boolean;
+  /** Rows. */
+  most: number;
+}
+
+/** Grants rows to one of the asks, or says how long to wait. */
+export type Shares = (asks: Ask[]) => Promise<{ chosen: number; rows: number } | { waitMs: number }>;
+
+export function shareOf({ reserve }: ProviderSpec, tenant: string, isBackup: boolean): string {
+  return isBackup && reserve ? FAILOVER : tenant;
+}
+
+function promisedRate({ guarantees = {}, reserve = 0 }: ProviderSpec): number {
+  return Object.values(guarantees).reduce((sum, rate) => sum + rate, reserve);
+}
+
+export function checkGuarantees(spec: ProviderSpec): void {
+  const promised = Number(promisedRate(spec).toFixed(6));
+  if (promised > 0 && !spec.rate)
+    throw new Refusal('invalid', 'guarantees and a reserve are parts of a rate, and it has none.');
+  if (spec.rate && promised > spec.rate)
+    throw new Refusal(
+      'invalid',
+      `its guarantees and reserve add up to ${promised}, which is more than its rate of ${spec.rate}.`,
+    );
+}
+
+export function createShares(
+  redis: Redis,
+  providerId: string,
+  spec: ProviderSpec & { rate: number },
+  size: number,
+): Shares {
+  const rate = usableRate(spec.rate);
+  const scale = rate / spec.rate;
+  const guarantees = new Map([...Object.entries(spec.guarantees ?? {}), [FAILOVER, spec.reserve ?? 0]]);
+  const terms = {
+    rate,
+    size,
+    lending: spec.lending ?? true,
+    unpromised: Math.max(0, rate - promisedRate(spec) * scale),
+  };
+  return async (given) => {
+    const asks = given.map(({ share, direct, most }) => ({
+      share,
+      direct,
+      most,
+      least: Math.min(most, size),
+      guarantee: (guarantees.get(share) ?? 0) * scale,
+    }));
+    try {
+      const [chosen, answer] = await take(redis, `shares:${providerId}`, JSON.stringify({ ...terms, asks }));
+      return chosen >= 0 ? { chosen, rows: answer } : { waitMs: Math.min(WAIT_MS.max, Math.max(WAIT_MS.min, answer)) };
+    } catch {
+      return { waitMs: WAIT_WITHOUT_REDIS_MS };
+    }
+  };
+}
