@@ -4,7 +4,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { createServer as createTcpServer } from 'node:net';
 
 const MAX_ROWS = 10_000_000;
-const fresh = () => ({ received: 0, distinct: 0, bytes: 0, firstAt: 0 });
+const fresh = () => ({ received: 0, distinct: 0, bytes: 0, firstAt: 0, lastAt: 0 });
 const seen = new Uint8Array(MAX_ROWS);
 let tally = fresh();
 /** Of the requests to /logged, since it was last asked for. */
@@ -40,6 +40,7 @@ function http() {
       if (request.url === '/hook') return response.end('{"messages": []}');
       if (request.url === '/logged') log.push(entryOf(messages));
       tally.bytes += body.length;
+      tally.lastAt = Date.now();
       for (const { to } of messages) accept(Number(to.slice(-7)));
       response.end();
     });

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { createClient } from '../schema/operations/client.ts';
 import { FANFARE, startDev, until } from '../test/support/processes.ts';
-import { descendants, secondsByName } from './usage.ts';
+import { descendants, describeUsage, secondsByName } from './usage.ts';
 
 export const whole = (number) => Math.round(number).toLocaleString('en');
 
@@ -89,9 +89,7 @@ export async function withRig(protocol, act, settings = {}) {
     const closed = async () => (await client('tasks.list', { rule: name })).find((task) => task.closedAt);
     const task = await until(`${name} is delivered`, closed, 3_000_000, 500);
     const seconds = (Date.parse(task.closedAt) - approvedAt) / 1000;
-    const spent = [...secondsByName()].map(
-      ([who, total]) => `${who} ${(((total - (before.get(who) ?? 0)) / rows) * 1e6).toFixed(1)}`,
-    );
+    const usage = describeUsage(before, rows);
     notePeak();
 
     const { received, distinct, firstAt, bytes } = await receiver.tally();
@@ -104,7 +102,7 @@ export async function withRig(protocol, act, settings = {}) {
       `  Fanfare, ${whole(rows)} rows: ${seconds.toFixed(1)} s, ${whole(sent / seconds)} sent a second, ${whole(bytes / sent)} bytes each,`,
       `first after ${firstSeconds.toFixed(2)} s (apply took ${applySeconds.toFixed(1)} s before)`,
     );
-    if (rows > 1000) console.log(`    µs of processor a message: ${spent.join(', ')}`);
+    if (rows > 1000) console.log(`    ${usage}`);
     return { rate: sent / seconds, firstSeconds };
   }
 

@@ -38,3 +38,10 @@ export function secondsByName() {
   for (const found of descendants()) seconds.set(found.name, (seconds.get(found.name) ?? 0) + found.seconds);
   return seconds;
 }
+
+export function describeUsage(before, messages) {
+  const spent = [...secondsByName()].map(
+    ([who, total]) => `${who} ${(((total - (before.get(who) ?? 0)) / messages) * 1e6).toFixed(1)}`,
+  );
+  return `µs of processor a message: ${spent.join(', ')}`;
+}

@@ -4,8 +4,9 @@ import { type FallbackCause, fallbackCauses } from '../../schema/words.ts';
 import { addressRows } from '../audiences/rows.ts';
 import type { LedgerRow, Verdict } from '../ledger/lease.ts';
 import { legAfter } from '../rules/sends.ts';
+import { undoChain } from './chain.ts';
 import type { Job } from './job.ts';
-import type { Message } from './node.ts';
+import type { Message, Pass } from './node.ts';
 
 export const OVER_BUDGET = 'over-budget';
 
@@ -25,13 +26,17 @@ export function fallsBack({ rule, channel }: Pick<Job, 'rule' | 'channel'>, { ou
 }
 
 /** Returns a function that gives the row for the next channel, if the verdict calls for one. */
-export function fallbackOf(job: Job): ((row: LedgerRow, verdict: Verdict) => ShardRow | undefined) | undefined {
+export function fallbackOf(pass: Pass): ((row: LedgerRow, verdict: Verdict) => ShardRow | undefined) | undefined {
+  const { job } = pass;
   const next = legAfter(job.rule, job.channel);
   if (!next) return undefined;
   const toShardRow = addressRows(job.columns, next.channel, job.country, true);
+  const counted: Message[] = [];
   return (row, verdict) => {
     if (verdict.outcome === 'sent' || !fallsBack(job, verdict)) return undefined;
-    const { line, values, facts: { expiresAt } = {} } = row as Message;
+    const { line, values, facts: { expiresAt, skip } = {} } = row as Message;
+    // Not at the turn's end, or a cap over all channels would count the message against its own fallback.
+    if (!skip && counted.push(row as Message) === 1) queueMicrotask(() => undoChain(pass, counted.splice(0)));
     const moved = toShardRow([line, values]);
     return expiresAt ? [line, moved[1], moved[2], { ...moved[3], expiresAt }] : moved;
   };

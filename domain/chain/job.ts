@@ -44,7 +44,8 @@ export function createJob(send: CompiledSend, frame: Frame): Job {
     ruleZone: zoneOfSchedule(send.rule.schedule),
     personAt: legsOf(send.rule).length > 1 ? addressColumn(frame.columns, 'email') : -1,
     salts: new Map(),
-    brandOf: (values) => send.sender?.brand ?? (brandAt < 0 ? '' : (values[brandAt] ?? '').slice(0, 100)),
+    brandOf: (values) =>
+      send.sender?.brand ?? (brandAt < 0 ? '' : (values[brandAt] ?? '').slice(0, 100).toWellFormed()),
   };
 }
 

@@ -41,7 +41,6 @@ export async function takeTurn(turn: Turn, rows: ShardRow[]): Promise<void> {
   const { taskState, inDoubt, backupId, claimedFor, cancelled } = lease.circumstances;
   const { providerId } = lease;
   const messages = unsettledMessages(turn, rows);
-  lease.fallback = fallbackOf(pass.job);
   for (const message of messages) {
     lease.rows.doubtIfClaimed(message.index);
     if (backupId && claimedFor) lease.rows.bind(message.index, claimedFor);
@@ -61,6 +60,7 @@ export async function takeTurn(turn: Turn, rows: ShardRow[]): Promise<void> {
       lease.settle(message, message.facts?.skip ? { outcome: 'skipped', ...message.facts.skip } : verdict);
     }
   } else if (taskState === 'sending') {
+    lease.fallback = fallbackOf(pass);
     const now = Date.now();
     const due = messages.filter(({ index }) => lease.rows.isDue(index, now) && lease.rows.mayGoTo(index, providerId));
     await send(turn, await runChain(pass, lease, due));
@@ -92,7 +92,7 @@ async function send({ pass, lease, dispatcher, watch }: Turn, messages: Message[
   const { rate, keepFor } = job.send;
   const parcel: Parcel = {
     taskId: job.taskId,
-    share: shareOf(dispatcher.account.spec, tenant, isBackup),
+    ...shareOf(dispatcher.account.spec, tenant, isBackup),
     direct: job.direct,
     canFailOver: backupId !== null && !isBackup && !isBound,
     lease,

@@ -20,6 +20,9 @@ const COMMIT_EVERY_MS = 25;
 const LOOK_AGAIN_MS = 1000;
 const RETRY_AFTER_SECONDS = 10;
 const TRIES = 4;
+/** Of one commit's values. Requests past it wait for the next. */
+const MAX_LENGTH = 4 << 20;
+const MAX_QUEUED = 10_000;
 /** Another process took a key first, or the two met in a deadlock. */
 const LOST_A_RACE = ['23505', '40P01'];
 
@@ -57,6 +60,8 @@ class Intake {
   }
 
   accept(request: Request): Promise<Accepted> {
+    if (this.#queue.length >= MAX_QUEUED)
+      return Promise.reject(backlogIsFull(`${MAX_QUEUED} requests for this event wait to be stored.`));
     const waiting = { ...Promise.withResolvers<Accepted>(), request };
     this.#queue.push(waiting);
     if (!this.#running) void this.#run();
@@ -96,10 +101,11 @@ class Intake {
       try {
         const answers = await this.#answersTo(group.map(({ request }) => request));
         for (const [at, { resolve, reject }] of group.entries()) {
-          const answer = answers[at] as Accepted | Refusal;
+          const answer = answers[at];
           if (answer instanceof Refusal) reject(answer);
-          else resolve(answer);
+          else if (answer) resolve(answer);
         }
+        this.#queue.unshift(...group.filter((_, at) => !answers[at]));
         return;
       } catch (error) {
         this.#lookedAt = 0;
@@ -124,9 +130,13 @@ class Intake {
       fresh.map(([, request]) => request),
     );
     const entries = new Map<number, Entry>();
+    let length = 0;
     for (const [at, request] of fresh) {
+      if (length > MAX_LENGTH) break;
       try {
-        entries.set(at, this.#admit({ ...prepare(stream, request, contacts), request }, stream));
+        const prepared = prepare(stream, request, contacts);
+        length += prepared.length;
+        entries.set(at, this.#admit({ ...prepared, request }, stream));
       } catch (error) {
         answers[at] = onlyRefusal(error);
       }
@@ -143,10 +153,7 @@ class Intake {
       throw new Refusal('no-recipient', `No recipient can be sent to. ${recipients[0]?.error.message}`, { recipients });
     }
     const limit = this.#platform.settings.FANFARE_DIRECT_BACKLOG;
-    if (this.#backlog + messages > limit)
-      throw new Refusal('backlog-full', `A tenant can have ${limit} direct messages waiting.`, {
-        retryAfter: RETRY_AFTER_SECONDS,
-      });
+    if (this.#backlog + messages > limit) throw backlogIsFull(`A tenant can have ${limit} direct messages waiting.`);
     this.#backlog += messages;
     return entry;
   }
@@ -165,6 +172,10 @@ class Intake {
     this.#lookedAt = Date.now();
     return this.#stream;
   }
+}
+
+function backlogIsFull(message: string): Refusal {
+  return new Refusal('backlog-full', message, { retryAfter: RETRY_AFTER_SECONDS });
 }
 
 function onlyRefusal(error: unknown): Refusal {

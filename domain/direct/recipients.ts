@@ -1,4 +1,5 @@
 // From a request's recipients to rows.
+
 import { and, eq } from 'drizzle-orm';
 import { anyOf, type Db } from '../../infra/clients/postgres.ts';
 import { contacts as table } from '../../schema/db/people.ts';
@@ -7,17 +8,21 @@ import type { Contact } from '../../schema/operations/contacts.ts';
 import type { Accepted, Recipient } from '../../schema/operations/direct.ts';
 import type { CheckedInput } from '../../schema/operations/index.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
+import { channels } from '../../schema/words.ts';
 import { addressColumn, normaliseAddress } from '../audiences/addresses.ts';
 import { checkCountry } from '../audiences/check.ts';
 import { lengthOf } from '../audiences/csv.ts';
 import { contactSubject, ownFields, textOf } from '../contacts/fields.ts';
 import { knownZone } from '../policy/zones.ts';
 import { type CompiledSend, OWN_PLACEHOLDERS } from '../rules/content.ts';
+import { legAfter, legOn } from '../rules/sends.ts';
 import { MissingPlaceholder } from '../templates/liquid.ts';
 import { applyVariables, InvalidPlaceholder } from '../templates/variables.ts';
 import { MAX_AHEAD_MS, MAX_LIFE_MS, type Stream } from './streams.ts';
 
 const MAX_LENGTH = { field: 320, row: 64 << 10, request: 16 << 20 };
+const UNKNOWN_CONTACT: Problem = { code: 'unknown-contact', message: 'There is no contact with that id.' };
+const DUPLICATE: Problem = { code: 'duplicate', message: 'An earlier recipient has the same address.' };
 
 export type Request = CheckedInput<'messages.send'>;
 export type Problem = NonNullable<Accepted['recipients'][number]['error']>;
@@ -26,6 +31,8 @@ export interface Prepared {
   /** Only if that is still to come. */
   sendAt?: number;
   expiresAt: number;
+  /** Of the values, on all channels. */
+  length: number;
   /** Each recipient's values, in the order of the stream's columns. */
   recipients: (string[] | Problem)[];
 }
@@ -60,24 +67,23 @@ export function prepare(stream: Stream, request: Request, contacts: Map<string, 
   const seen = new Set<string>();
   let length = 0;
   const recipients = recipientsOf(request).map((recipient) => {
-    const row = rowOf(stream, request, recipient, contacts, seen);
-    length += Array.isArray(row) ? lengthOf(row) : 0;
-    if (length > MAX_LENGTH.request) throw new Refusal('too-large', "Its recipients' data adds up to more than 16 MB.");
-    return row;
+    const contact = recipient.contact ? contacts.get(recipient.contact) : undefined;
+    if (recipient.contact && !contact) return UNKNOWN_CONTACT;
+    const values = stream.columns.map((column) => cellOf(column, request, recipient, contact));
+    length += lengthOf(values) * stream.tasks.length;
+    if (length > MAX_LENGTH.request) throw new Refusal('too-large', "Its messages' data adds up to more than 16 MB.");
+    return rowOf(stream, values, recipient, request.country, seen);
   });
-  return { sendAt: sendAt > now ? sendAt : undefined, expiresAt, recipients };
+  return { sendAt: sendAt > now ? sendAt : undefined, expiresAt, length, recipients };
 }
 
 function rowOf(
   { columns, sends }: Stream,
-  request: Request,
+  values: string[],
   recipient: Recipient,
-  contacts: Map<string, Contact>,
+  country: string | undefined,
   seen: Set<string>,
 ): string[] | Problem {
-  const contact = recipient.contact ? contacts.get(recipient.contact) : undefined;
-  if (recipient.contact && !contact) return { code: 'unknown-contact', message: 'There is no contact with that id.' };
-  const values = columns.map((column) => cellOf(column, request, recipient, contact));
   if (
     lengthOf(values) > MAX_LENGTH.row ||
     values.slice(0, ownFields.size).some(({ length }) => length > MAX_LENGTH.field)
@@ -93,17 +99,28 @@ function rowOf(
     code: 'no-address',
     message: `It has no address for ${sends.map(({ channel }) => channel).join(' or ')}.`,
   };
-  const reached = sends.filter(({ channel }) => {
-    const at = addressColumn(columns, channel);
-    const address = values[at] && normaliseAddress(channel, values[at].trim(), request.country);
+  // Also those that no channel uses, since an erasure looks for them.
+  const addresses = new Map(
+    channels.map((channel) => {
+      const at = addressColumn(columns, channel);
+      const address = values[at] && normaliseAddress(channel, values[at].trim(), country);
+      if (typeof address === 'string') values[at] = address;
+      return [channel, address];
+    }),
+  );
+  const reached: CompiledSend[] = [];
+  for (const send of sends) {
+    const { channel, rule } = send;
+    const [at, address] = [addressColumn(columns, channel), addresses.get(channel)];
     if (typeof address === 'object')
       problem = { code: 'invalid-address', message: `${columns[at]}: ${address.problem}.` };
-    if (!address || typeof address === 'object') return false;
-    const isRepeat = seen.has(`${channel} ${address}`);
-    if (isRepeat) problem = { code: 'duplicate', message: 'An earlier recipient has the same address.' };
-    values[at] = isRepeat ? '' : address;
-    return !isRepeat;
-  });
+    else if (address && !seen.has(`${channel} ${address}`)) reached.push(send);
+    else if (address) {
+      // Without its address it would fall back, and so reach the person twice.
+      if (legAfter(rule, channel) && !legOn(rule, channel)?.source) return DUPLICATE;
+      [problem, values[at]] = [DUPLICATE, ''];
+    }
+  }
   const fault =
     reached.length === 0 ? problem : reached.map((send) => placeholderProblem(send, columns, values)).find(Boolean);
   if (fault) return fault;

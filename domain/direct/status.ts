@@ -65,7 +65,7 @@ export async function showMessage(call: Call, id: string): Promise<Status> {
     .where(and(eq(messageDetails.batchId, batch.id), eq(messageDetails.line, line)))
     .orderBy(messageDetails.number);
   const last = rows.isFinal(index) && details.at(-1)?.outcome === rows.state(index) ? details.at(-1) : undefined;
-  const isCancelled = batch.cancelled.includes(line);
+  const isCancelled = batch.cancelled.includes(line) && !rows.mayHaveLeft(index);
   const next = last && (await locateIn(db, await followerOf(db, task.id), line, false));
   const waitsUntil = Math.max(facts?.sendAt ?? 0, rows.waits[index]?.[0] ?? 0);
   const first = (await getAccount(db, task.providerId)).name;

@@ -4,7 +4,7 @@ import type { TaskRow } from '../../schema/db/tasks.ts';
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import type { Accepted } from '../../schema/operations/direct.ts';
 import { addressRows } from '../audiences/rows.ts';
-import { DIRECT_WINDOW, type Fed, publishBatches } from '../lanes/feeder.ts';
+import { type Fed, publishBatches } from '../lanes/feeder.ts';
 import { cutInline, type InlineBatch } from '../ledger/inline.ts';
 import { messageId } from '../messages/ids.ts';
 import { drawProvider } from '../traffic/weights.ts';
@@ -12,12 +12,15 @@ import { keepAnswers } from './idempotency.ts';
 import type { Prepared, Request } from './recipients.ts';
 import { ACCEPTS, type Stream } from './streams.ts';
 
+/** Behind so many batches, a new one waits its turn with the feeder. */
+const MAX_DUE = 16;
+
 const TAKE_LINES = `
   update tasks set audience = audience + $2
   where id in (select id from tasks where id = any($1) order by id for no key update) and ${ACCEPTS}
   returning id, audience, state = 'sending' and (
-    select count(*) from (select from batches where task_id = tasks.id and due_at <= now() limit ${DIRECT_WINDOW}) due
-  ) < ${DIRECT_WINDOW} as has_room`;
+    select count(*) from (select from batches where task_id = tasks.id and due_at <= now() limit ${MAX_DUE}) due
+  ) < ${MAX_DUE} as has_room`;
 
 const ADD = `
   select id, task_id, provider_id, key, start, length, rows from add_batches($1, $2, '{}') where fed_until is not null`;
@@ -85,30 +88,22 @@ export async function storeMessages(
 }
 
 function batchesOf(
-  { columns, sends }: Stream,
+  { columns }: Stream,
   task: TaskRow,
   entries: Entry[],
   firstLine: number,
   hasRoom: boolean,
 ): InlineBatch[] {
   const toShardRow = addressRows(columns, task.channel, undefined, true);
-  const groups = new Map<string, { sendAt?: number; rows: ShardRow[] }>();
-  const times = new Map<string, number>();
-  let line = firstLine;
+  const rows: ShardRow[] = [];
   for (const { recipients, sendAt, expiresAt } of entries) {
     for (const values of recipients.filter((one) => Array.isArray(one))) {
-      const [, address, kept, facts] = toShardRow([line, values]);
-      // Caps know a message by its address and its batch.
-      const time = sends[0]?.transactional || facts?.skip ? 0 : (times.get(address) ?? 0) + 1;
-      times.set(address, time);
-      const key = `${sendAt} ${Math.max(1, time)}`;
-      const group = groups.get(key) ?? { sendAt, rows: [] };
-      group.rows.push([line++, address, kept, { ...facts, sendAt, expiresAt }]);
-      groups.set(key, group);
+      const [line, address, kept, facts] = toShardRow([firstLine + rows.length, values]);
+      rows.push([line, address, kept, { ...facts, sendAt, expiresAt }]);
     }
   }
-  return [...groups.values()].flatMap(({ sendAt, rows }) =>
-    cutInline(rows).map((batch) => ({
+  return [...Map.groupBy(rows, ([, , , facts]) => facts?.sendAt)].flatMap(([sendAt, alike]) =>
+    cutInline(alike).map((batch) => ({
       ...batch,
       task_id: task.id,
       provider_id: drawProvider(task.routes),

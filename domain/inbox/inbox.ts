@@ -94,3 +94,7 @@ export async function exportInboxes(db: Db, tenantId: string, contactIds: string
 export async function deleteInboxes(db: Db, tenantId: string, contactIds: string[]): Promise<void> {
   await db.delete(messages).where(heldFor(tenantId, contactIds));
 }
+
+export async function hasInbox(db: Db, tenantId: string, contactId: string): Promise<boolean> {
+  return (await db.$count(messages, heldFor(tenantId, [contactId]))) > 0;
+}

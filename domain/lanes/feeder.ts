@@ -9,8 +9,14 @@ import { type Place, readContent } from '../audiences/shards.ts';
 import { actIfFileIsLost } from '../tasks/lost-files.ts';
 import { batchRecord } from './batch-record.ts';
 
-/** Batches of direct messages are small, so their lane holds many. */
-export const DIRECT_WINDOW = 16;
+/** How much a lane holds. */
+export interface Window {
+  batches: number;
+  /** Of a whole batch. One of direct messages or fallbacks counts for its part of that. */
+  rows: number;
+  /** However small they are. */
+  mostBatches: number;
+}
 
 /**
  * Whether batch `b` of task `t` should be fed to this provider. Those that will never be sent go at once, to get their outcome.
@@ -31,28 +37,37 @@ export const feedableTo = (provider: string): string => `
     else t.backup_id = ${provider} and b.provider_id in (select provider_id from provider_health where down)
   end`;
 
+export const underWayTo = (provider: string): string =>
+  `b.task_id = t.id and b.fed_until is not null and greatest(b.fed_until, b.lease_until) >= now() and b.fed_to = ${provider}`;
+
+const SIZE =
+  'case when b.lines is null then 1 else least(1, greatest(cardinality(b.lines) / $6::float, $3::float / $7)) end';
+
 const FEED = `
   with active as (
-    select t.id, t.state, t.send_by, t.in_doubt, t.priority, t.backup_id, (
-      select count(*) from batches b
-      where b.task_id = t.id and b.fed_until is not null and greatest(b.fed_until, b.lease_until) >= now() and b.fed_to = $2
+    select t.id, t.state, t.send_by, t.in_doubt, t.priority, t.paced, t.backup_id, t.direct or t.source_id is not null as inline, (
+      select coalesce(sum(${SIZE}), 0) from batches b
+      where ${underWayTo('$2')}
     ) as under_way
     from tasks t
     where t.tenant_id = $1 and $2 = any(t.provider_ids) and t.direct = $5 and t.closed_at is null and t.audience is not null
   ), due as (
     select t.*, exists (select from batches b where ${feedableTo('$2')}) as feedable from active t
   ), hungry as (
-    select * from due
-    where (under_way > 0 or feedable) and (state <> 'sending' or priority >= all(select priority from due where feedable))
-  ), chosen as (
-    select next.id from hungry t cross join lateral (
-      select b.id from batches b where ${feedableTo('$2')}
+    select *, greatest(0, ceil($3::float / count(*) over ()) - under_way) as room from due
+    where (under_way > 0 or feedable) and (state <> 'sending' or priority >= all(select priority from due where feedable and not paced))
+  ), next as (
+    select b.id, sum(b.size) over (partition by t.id order by b.due_at, b.id) - b.size < t.room as fits
+    from hungry t cross join lateral (
+      select b.id, b.due_at, ${SIZE} as size from batches b where ${feedableTo('$2')}
       order by b.due_at, b.id
-      limit greatest(0, ceil($3::float / (select count(*) from hungry)) - t.under_way)
+      limit ceil(t.room * case when t.inline then $7 / $3::float else 1 end)
       for no key update skip locked
-    ) next
+    ) b
   )
-  update batches set fed_until = now() + $4, fed_to = $2 where id = any(array(select id from chosen))
+  update batches set fed_until = now() + $4, fed_to = $2
+  -- A batch that is fed twice does no harm, so this needn't wait for the disk.
+  where id = any(array(select id from next where fits)) and set_config('synchronous_commit', 'off', true) = 'off'
   returning id, task_id, key, start, length, rows`;
 
 export interface Fed extends Place {
@@ -60,9 +75,17 @@ export interface Fed extends Place {
   task_id: string;
 }
 
-/** Tops the lane up to `window` batches, shared among its tasks of the highest priority that has work. A batch that is lost is fed again after a lease. */
-export async function feed(platform: Platform, lane: Lane, window: number): Promise<void> {
-  const values = [lane.tenantId, lane.providerId, window, interval(platform.settings.FANFARE_LEASE), lane.direct];
+/** Tops the lane up to its window, shared among its tasks of the highest priority that has work. A batch that is lost is fed again after a lease. */
+export async function feed(platform: Platform, lane: Lane, window: Window): Promise<void> {
+  const values = [
+    lane.tenantId,
+    lane.providerId,
+    window.batches,
+    interval(platform.settings.FANFARE_LEASE),
+    lane.direct,
+    window.rows,
+    window.mostBatches,
+  ];
   await publishBatches(
     platform,
     lane,

@@ -2,7 +2,7 @@ import { interval } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import { LANE_PARTITIONS, type Lane } from '../../schema/kafka/topics.ts';
-import { feedableTo } from './feeder.ts';
+import { feedableTo, underWayTo } from './feeder.ts';
 
 export interface OpenLane extends Required<Lane> {
   spec: Pick<ProviderSpec, 'name' | 'type' | 'rate' | 'concurrency' | 'batchSize'>;
@@ -11,27 +11,31 @@ export interface OpenLane extends Required<Lane> {
   down: boolean;
   /** It has a batch to feed. */
   hungry: boolean;
-  /** It has that, or one under way. */
-  busy: boolean;
+  /** One of the tasks that have one has none under way, or has small batches. */
+  urgent: boolean;
+  /** Batches. */
+  underWay: number;
 }
 
 const OPEN_LANES = `
   with used as (
     select t.tenant_id, lane.provider_id, t.direct,
       t.closed_at is null and exists (select from batches b where ${feedableTo('lane.provider_id')}) as hungry,
-      t.closed_at is null and exists (
-        select from batches b where b.task_id = t.id and b.fed_until is not null and b.fed_to = lane.provider_id) as fed
+      t.direct or t.source_id is not null as inline, (
+        select count(*) from batches b where t.closed_at is null and ${underWayTo('lane.provider_id')}) as under_way
     from tasks t, unnest(t.provider_ids) lane(provider_id)
     where (t.closed_at is null and (t.send_at < now() + $1 or t.in_doubt)) or t.closed_at > now() - $2::interval
     union all
-    select d.tenant_id, pinned.value::uuid, true, false, false
+    select d.tenant_id, pinned.value::uuid, true, false, true, 0
     from definitions d join versions v on v.definition_id = d.id and v.version = d.approved_version,
       jsonb_each_text(v.pins -> 'providers') pinned
     where d.kind = 'rules' and d.name like 'scene.%'
   ), open as (
-    select tenant_id, provider_id, direct, bool_or(hungry) as hungry, bool_or(hungry or fed) as busy from used group by 1, 2, 3
+    select tenant_id, provider_id, direct, bool_or(hungry) as hungry, bool_or(hungry and (inline or under_way = 0)) as urgent,
+      sum(under_way)::int as under_way
+    from used group by 1, 2, 3
   )
-  select tenant_id as "tenantId", provider_id as "providerId", direct, hungry, busy, p.version,
+  select tenant_id as "tenantId", provider_id as "providerId", direct, hungry, urgent, under_way as "underWay", p.version,
     jsonb_build_object('name', p.name, 'type', p.spec -> 'type', 'rate', p.spec -> 'rate', 'concurrency', p.spec -> 'concurrency',
       'batchSize', p.spec -> 'batchSize') as spec,
     coalesce(partitions, ${LANE_PARTITIONS}) as partitions, held_until as "heldUntil", coalesce(down, false) as down

@@ -211,7 +211,7 @@ export class Lease {
         }))
       : [];
     const fallbacks = moved.length > 0 ? JSON.stringify(moved) : null;
-    const due = releasing ? this.rows.nextDue() : undefined;
+    const due = releasing ? this.rows.nextDue(Date.now()) : undefined;
     const dueAt = due ? new Date(due.at || this.#taken.due_at) : null;
     const lease = releasing ? null : interval(this.#platform.settings.FANFARE_LEASE);
 

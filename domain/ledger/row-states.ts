@@ -115,13 +115,17 @@ export class RowStates {
     return outcome;
   }
 
-  /** When the first row without an outcome is due (0 for at once) and where it must go, if there is such a row. */
-  nextDue(): { at: number; boundTo?: string } | undefined {
+  /**
+   * When the first row without an outcome is due (0 for at once) and where it must go, if there is such a row.
+   * Of those that are due already, one that may go anywhere comes first.
+   */
+  nextDue(now = 0): { at: number; boundTo?: string } | undefined {
     let first: { at: number; boundTo?: string } | undefined;
     for (let index = 0; index < this.bytes.length; index++) {
       if (this.isFinal(index)) continue;
       const [at = 0, , boundTo] = this.waits[index] ?? [];
-      if (!first || at < first.at || (at === first.at && first.boundTo && !boundTo)) first = { at, boundTo };
+      const lead = first ? Math.max(now, first.at) - Math.max(now, at) : 1;
+      if (lead > 0 || (lead === 0 && first?.boundTo && !boundTo)) first = { at, boundTo };
     }
     return first;
   }

@@ -1,18 +1,19 @@
 // Direct messages are in no file, so their rows are looked for in the ledger.
+
 import { and, eq, isNotNull, or, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { batches } from '../../schema/db/ledger.ts';
 import { erasedLines, type Person } from '../../schema/db/people.ts';
 import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import type { ShardRow } from '../../schema/kafka/records.ts';
+import { addressesAnywhere } from '../audiences/addresses.ts';
 import { cancelling } from '../direct/status.ts';
-import { RowStates } from '../ledger/row-states.ts';
+import { spreadErasure } from './erasures.ts';
 
 export interface DirectRow {
   task: TaskRow;
   batchId: number;
   row: ShardRow;
-  isWaiting: boolean;
 }
 
 export async function* searchDirect(
@@ -31,26 +32,19 @@ export async function* searchDirect(
   for (const task of await db
     .select()
     .from(tasks)
-    .where(and(eq(tasks.tenantId, tenantId), eq(tasks.direct, true), isNotNull(tasks.shards)))) {
+    .where(and(eq(tasks.tenantId, tenantId), eq(tasks.direct, true), isNotNull(tasks.shards)))
+    .orderBy(isNotNull(tasks.sourceId))) {
     for (const batch of await spare.db
       .select()
       .from(batches)
       .where(and(eq(batches.taskId, task.id), or(...traces)))) {
-      const states = new RowStates(batch.states, {});
-      for (const [index, row] of (JSON.parse(batch.rows as string) as ShardRow[]).entries()) {
-        if (isTheirs(row[2]))
-          yield {
-            task,
-            batchId: batch.id,
-            row,
-            isWaiting: states.state(index) === 'open' && !states.mayHaveLeft(index),
-          };
-      }
+      for (const row of JSON.parse(batch.rows as string) as ShardRow[])
+        if (isTheirs(row[2])) yield { task, batchId: batch.id, row };
     }
   }
 }
 
-/** Cancels what waits, since a transactional message would pass their opt-out. The rows are blanked when their tasks have closed. */
+/** Cancels what waits or may be tried again, since a transactional message would pass their opt-out. The rows are blanked when their tasks have closed. */
 export async function eraseDirect(
   platform: Platform,
   erasureId: string,
@@ -61,14 +55,15 @@ export async function eraseDirect(
   for await (const {
     task,
     batchId,
-    row: [line],
-    isWaiting,
+    row: [line, , [id = '', email = '', phone = '']],
   } of searchDirect(platform, tenantId, person)) {
-    if (isWaiting)
-      await db
-        .update(batches)
-        .set(cancelling([line]))
-        .where(and(eq(batches.id, batchId), isNotNull(batches.dueAt)));
+    await db
+      .update(batches)
+      .set(cancelling([line]))
+      .where(and(eq(batches.id, batchId), isNotNull(batches.dueAt)));
+    await db.transaction((tx) =>
+      spreadErasure(tx, tenantId, { ids: id ? [id] : [], addresses: addressesAnywhere([email, phone]) }),
+    );
     const ofPlan = await db.select({ taskId: tasks.id }).from(tasks).where(eq(tasks.planId, task.planId));
     await db
       .insert(erasedLines)

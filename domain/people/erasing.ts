@@ -11,7 +11,7 @@ import { forgetAddress } from '../policy/counters.ts';
 import { hideSuppressions } from '../suppressions/suppressions.ts';
 import { blankFile, blankMessages, blankTask } from './blanking.ts';
 import { eraseDirect } from './direct-search.ts';
-import { takeEffect } from './erasures.ts';
+import { spreadErasure, takeEffect } from './erasures.ts';
 import { filesOf, searchFile } from './file-search.ts';
 import { findContacts } from './person.ts';
 
@@ -62,7 +62,9 @@ async function blankFiles(
     any = true;
     // The row may be what excluded them, at an address that was not known to be theirs.
     const addresses = [...new Set(found.flatMap((one) => one.addresses))];
-    await db.transaction((tx) => takeEffect(tx, tenantId, { ids: [], addresses }));
+    const idAt = file.columns.indexOf('contact_id');
+    const ids = [...new Set(found.flatMap(({ row: [, values, shifted] }) => (!shifted && values[idAt]) || []))];
+    await db.transaction((tx) => spreadErasure(tx, tenantId, { ids, addresses }));
     await blankFile(
       platform,
       id,

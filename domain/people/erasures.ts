@@ -23,15 +23,20 @@ export async function erasePerson(call: Call, typed: string): Promise<Output<'pe
     db,
     member: { tenantId },
   } = call;
-  const { ids, addresses } = await findPerson(db, tenantId, typed);
+  const { ids, addresses, contacts } = await findPerson(db, tenantId, typed);
   await takeEffect(db, tenantId, { ids, addresses });
   const erasure = await one(db.insert(erasures).values({ tenantId, person: { ids, addresses } }).returning());
   call.afterCommit(({ temporal }) => temporal.start('erasure', { tenantId }));
-  return { ...present(erasure), contacts: ids.length, fingerprints: addresses.map(fingerprint) };
+  return { ...present(erasure), contacts: contacts.length, fingerprints: addresses.map(fingerprint) };
 }
 
-export async function takeEffect(tx: Db, tenantId: string, { ids, addresses }: Person): Promise<void> {
-  await deleteContacts(tx, tenantId, ids);
+export async function takeEffect(tx: Db, tenantId: string, person: Person): Promise<void> {
+  await deleteContacts(tx, tenantId, person.ids);
+  await spreadErasure(tx, tenantId, person);
+}
+
+/** Also for the ids and addresses that turn up in the person's rows. */
+export async function spreadErasure(tx: Db, tenantId: string, { ids, addresses }: Person): Promise<void> {
   await deleteInboxes(tx, tenantId, ids);
   if (ids.length > 0) await suppress(tx, { tenantId, channel: 'inbox' }, ids.map(fingerprint), { reason: 'opted-out' });
   for (const address of addresses) {

@@ -5,6 +5,7 @@ import type { Contact } from '../../schema/operations/contacts.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { channelOf, normaliseAddress } from '../audiences/addresses.ts';
 import { withAddress } from '../contacts/contacts.ts';
+import { hasInbox } from '../inbox/inbox.ts';
 
 export function findContacts(db: Db, tenantId: string, { ids, addresses }: Person): Promise<Contact[]> {
   return db
@@ -13,12 +14,13 @@ export function findContacts(db: Db, tenantId: string, { ids, addresses }: Perso
     .where(and(eq(contacts.tenantId, tenantId), or(anyOf(contacts.id, ids), withAddress(addresses))));
 }
 
-/** Who is meant by a contact's id or an address. Somebody who is only in files has an address and no contact. */
+/** Who is meant by a contact's id or an address. Somebody who is only in files has an address or an inbox, and no contact. */
 export async function findPerson(db: Db, tenantId: string, typed: string): Promise<Person & { contacts: Contact[] }> {
   const normalised = normaliseAddress(channelOf(typed), typed.trim());
   const given = typeof normalised === 'string' ? [normalised] : [];
   const found = await findContacts(db, tenantId, { ids: [typed], addresses: given });
-  if (found.length + given.length === 0) {
+  const inbox = found.length === 0 && (await hasInbox(db, tenantId, typed)) ? [typed] : [];
+  if (found.length + given.length + inbox.length === 0) {
     throw new Refusal(
       'not-found',
       `${typed} is not a contact's id, an email address, or a phone number with its country code.`,
@@ -34,5 +36,5 @@ export async function findPerson(db: Db, tenantId: string, typed: string): Promi
     );
   }
   const addresses = [...new Set([...given, ...found.flatMap(({ email, phone }) => [email ?? [], phone ?? []].flat())])];
-  return { ids: found.map(({ id }) => id), addresses, contacts: found };
+  return { ids: [...found.map(({ id }) => id), ...inbox], addresses, contacts: found };
 }

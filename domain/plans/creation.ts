@@ -57,6 +57,7 @@ export async function createPlan(
         id,
         channel,
         market: market?.name,
+        paced: leg.rate !== undefined,
         sourceId: source && idOn(source),
         messagePrefix: messageIdPrefix({ planId, channel }),
         ...routingOf(leg, rule.pins),

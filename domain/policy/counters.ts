@@ -25,7 +25,7 @@ export interface Tally<Own extends Limit = Limit> {
   tenantId: string;
   taskId: string;
   /** Of direct messages, where one task can have an address many times. */
-  batchId?: number;
+  lines?: number[];
   labels: Labels;
   at: number;
   limits: Own[];
@@ -42,7 +42,14 @@ const PREAMBLE = `${GENERATIONS}
   local request = cjson.decode(ARGV[1])
   local entry = struct.pack('>I4I6', request.at, request.source)
   local source = string.sub(entry, 5)
-  local labelled = string.sub(source, 1, request.labelled)
+  local labelled = string.sub(source, 1, request.lines and 4 or 6)
+  -- A direct message's line takes the last two bytes, and an address may come again in one request.
+  local lines, latest = request.lines, {}
+  local function turn_to(row, address, history)
+    entry = string.sub(entry, 1, 8) .. struct.pack('>I2', lines[row + 1] % 65536)
+    source = string.sub(entry, 5)
+    return latest[address] or history
+  end
   local function place_in(history)
     for at = 1, #history, 10 do
       if string.sub(history, at + 4, at + 9) == source then return at end
@@ -106,10 +113,12 @@ const count = script<number[]>(`${PREAMBLE}
     local changes, size = {}, 0
     for at = 1, #addresses do
       local history = recent[at] or ''
-      local reached = (recent[at] or older[at]) and judge((older[at] or '') .. history)
+      if lines then history = turn_to(rows[at], addresses[at], history) end
+      local reached = (history ~= '' or older[at]) and judge((older[at] or '') .. history)
       if not reached then
         if history ~= '' then history = without_own(history) end
         changes[size + 1], changes[size + 2], size = addresses[at], history .. entry, size + 2
+        if lines then latest[addresses[at]] = history .. entry end
       elseif reached > 0 then
         barred[rows[at]] = true
         over[#over + 1] = rows[at]
@@ -122,9 +131,11 @@ const count = script<number[]>(`${PREAMBLE}
   for _, group in ipairs(request.others) do
     local key, addresses, rows, changes = current .. group[1], group[2], group[3], {}
     for at, history in ipairs(redis.call('HMGET', key, unpack(addresses))) do
+      if lines then history = turn_to(rows[at], addresses[at], history) end
       if not barred[rows[at]] and not place_in(history or '') then
         changes[#changes + 1] = addresses[at]
         changes[#changes + 1] = (history or '') .. entry
+        if lines then latest[addresses[at]] = changes[#changes] end
       end
     end
     write(key, changes)
@@ -135,12 +146,14 @@ const count = script<number[]>(`${PREAMBLE}
 const refund = script<null>(`${PREAMBLE}
   local function take_back(prefix, groups, wanted)
     local taken = {}
+    latest = {}
     for _, group in ipairs(groups) do
       local key, addresses, rows = prefix .. group[1], group[2], group[3]
       for at, history in ipairs(redis.call('HMGET', key, unpack(addresses))) do
+        if lines then history = turn_to(rows[at], addresses[at], history) end
         local rest = history and (not wanted or wanted[rows[at]]) and without_own(history)
         if rest and rest ~= history then
-          taken[rows[at]] = true
+          taken[rows[at]], latest[addresses[at]] = true, rest
           if rest == '' then redis.call('HDEL', key, addresses[at]) else redis.call('HSET', key, addresses[at], rest) end
         end
       end
@@ -178,18 +191,13 @@ function byBucket(rows: (string | string[])[]): Group[] {
   return [...groups.values()];
 }
 
-function requestOf(
-  { taskId, batchId, labels: given, at, limits, addresses, others }: Tally,
-  simulated = false,
-): string {
+function requestOf({ taskId, lines, labels: given, at, limits, addresses, others }: Tally, simulated = false): string {
   const labels = JSON.stringify(given);
   const source = hash('sha256', taskId + labels, 'buffer');
-  // Its batch takes the last two bytes, and its labels are stored under the first four.
-  if (batchId) source.writeUInt16BE(batchId % 65_536, 4);
   return JSON.stringify({
     at: seconds(at),
     source: source.readUIntBE(0, 6),
-    labelled: batchId ? 4 : 6,
+    lines,
     labels,
     simulated,
     limits: limits.map(({ of, max, since }) => ({ of, max, since: seconds(since) })),

@@ -86,7 +86,7 @@ async function takeToken({ redis }: Call, { id, spec: { rate } }: Account): Prom
   if (!rate) return true;
   const limit = createRateLimit(redis, id, rate);
   for (const deadline = Date.now() + TOKEN_WITHIN_MS; Date.now() < deadline; ) {
-    const { granted, waitMs } = await limit.take(1, 1);
+    const { granted, waitMs } = await limit.take([1]);
     if (granted > 0) return true;
     await sleep(Math.min(waitMs, deadline - Date.now()));
   }

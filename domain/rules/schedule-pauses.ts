@@ -45,7 +45,7 @@ export async function followSchedule(platform: Platform, ref: RuleRef): Promise<
 }
 
 export async function followSchedules(platform: Platform, beat: () => void): Promise<void> {
-  const { db } = platform;
+  const { db, temporal } = platform;
   const due = await taskRefs(
     db,
     and(isNull(tasks.closedAt), lt(tasks.sendAt, new Date()), eq(tasks.state, 'sending'), eq(tasks.direct, false)),
@@ -59,7 +59,13 @@ export async function followSchedules(platform: Platform, beat: () => void): Pro
       and(eq(definitions.tenantId, pauses.tenantId), eq(definitions.kind, 'rules'), eq(definitions.name, pauses.name)),
     )
     .where(eq(pauses.scope, 'schedule'));
-  for (const ref of new Map([...due, ...paused].map((one) => [one.ruleId, one])).values()) {
+  // One list costs Temporal less than a look at each. It lags a little, so it only says where to look.
+  const listed = new Set<string>();
+  if (due.length > 0)
+    for await (const { scheduleId } of temporal.client.schedule.list({ query: 'TemporalSchedulePaused = true' }))
+      listed.add(scheduleId);
+  const suspects = [...due.filter((ref) => listed.has(workflowId('rule', ref))), ...paused];
+  for (const ref of new Map(suspects.map((one) => [one.ruleId, one])).values()) {
     beat();
     await followSchedule(platform, ref);
   }

@@ -77,7 +77,10 @@ export async function amendTask(call: Call, taskId: string): Promise<void> {
   );
 
   const cause = `its open rows get version ${after.version}`;
-  await db.update(tasks).set({ versionId: after.id, cause }).where(eq(tasks.id, taskId));
+  await db
+    .update(tasks)
+    .set({ versionId: after.id, paced: send.rate !== undefined, cause })
+    .where(eq(tasks.id, taskId));
   await db
     .insert(taskTransitions)
     .values({ tenantId: task.tenantId, taskId, state: task.state, cause, actor: member.name });

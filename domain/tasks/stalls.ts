@@ -1,8 +1,10 @@
 import { eq, sql } from 'drizzle-orm';
 import { type Db, interval } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
+import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import { type TaskRow, tasks } from '../../schema/db/tasks.ts';
 import { hasEnded } from '../../schema/words.ts';
+import { hasNoShare } from '../traffic/shares.ts';
 import { awaitsRecorder, recordedRows } from './tally.ts';
 
 type Signs = {
@@ -13,6 +15,8 @@ type Signs = {
   pipeline_runs: boolean;
   recorder_lags: boolean;
   batches_taken: boolean;
+  tenant: string;
+  provider: ProviderSpec;
 };
 
 /** Notes on the task why it makes no progress, or that it does again. Returns that cause. */
@@ -32,11 +36,13 @@ export async function watchForStall({ db, settings, log }: Platform, task: TaskR
   return stall;
 }
 
-function diagnose({ held, pipeline_runs, recorder_lags, batches_taken }: Signs): string {
+function diagnose({ held, pipeline_runs, recorder_lags, batches_taken, tenant, provider }: Signs): string {
   if (held) return `the platform operator holds ${held}`;
   if (!pipeline_runs) return 'no process runs the pipeline role';
   if (recorder_lags) return 'outcomes are not being recorded; check the recorder role and Kafka';
   if (!batches_taken) return "its batches don't reach a pipeline; check Kafka and the object store";
+  if (hasNoShare(provider, tenant))
+    return `all of the rate of ${provider.name} is promised to others; the operator can give this tenant a guarantee`;
   return "its provider takes nothing, or Redis is down; see the pipeline's log";
 }
 
@@ -52,6 +58,8 @@ async function readSigns(
       ${state !== 'sending' && !grows} or coalesce((select bool_or(due_at <= now() or waits @? '$.*[1] ? (@ > 0)') from batches where task_id = ${id} and due_at is not null), ${!grows}) as has_work,
       hold_on(${tenantId}, ${providerId}) as held,
       exists (select from pipelines where seen_at > now() - ${interval(leaseMs)}::interval) as pipeline_runs,
+      (select name from tenants where id = ${tenantId}) as tenant,
+      (select spec from providers where id = ${providerId}) as provider,
       ${awaitsRecorder(id)} as recorder_lags,
       exists (select from batches where task_id = ${id} and fed_until is not null and lease_until > now()) as batches_taken`);
   return rows[0] as Signs;

@@ -88,6 +88,11 @@ export class Dispatcher {
     return !this.#draining && !(canFailOver && this.#down && Date.now() < this.#heldUntil);
   }
 
+  /** How many parcels of the same task wait for their claim. */
+  queuedBefore(parcel: Parcel): number {
+    return this.#waiting.countLike(parcel);
+  }
+
   /** Resolves when none of the parcel's rows is claimed any more, with whether all were. Those that weren't are still open. */
   dispatch(parcel: Parcel): Promise<boolean> {
     if (!this.takes(parcel) || parcel.messages.length === 0) return Promise.resolve(false);
@@ -184,7 +189,7 @@ export class Dispatcher {
     const count = messages.length;
     if (count === 0) return;
     load.out += count;
-    this.#waiting.served(load, count);
+    this.#waiting.served(load, count, Date.now());
     if (load.messages.length === 0) this.#waiting.remove(load);
     this.#exposure.claimed += count;
 
@@ -228,10 +233,7 @@ export class Dispatcher {
   async #pace(limit: RateLimit, ready: number): Promise<void> {
     const sizes = this.#claimed.slice(0, ready).map(({ messages }) => messages.length);
     this.#pacing = true;
-    let { granted, waitMs } = await limit.take(
-      sizes[0] as number,
-      sizes.reduce((sum, size) => sum + size),
-    );
+    let { granted, waitMs } = await limit.take(sizes);
     this.#giveBackStale();
     for (
       let next = this.#claimed[0];

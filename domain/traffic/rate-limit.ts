@@ -7,21 +7,27 @@ export const WAIT_WITHOUT_REDIS_MS = 500;
 
 // A bucket starts empty, so losing Redis can't hand out a burst.
 const take = script<[granted: number, waitMs: number]>(`
-  local per_ms, capacity, least, most = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+  local per_ms, capacity = tonumber(ARGV[1]), tonumber(ARGV[2])
   local time = redis.call('TIME')
   local now = time[1] * 1000 + time[2] / 1000
   local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
   local tokens = bucket[1] and math.min(capacity, bucket[1] + math.max(0, now - bucket[2]) * per_ms) or 0
-  local granted = tokens >= least and math.min(most, math.floor(tokens)) or 0
-  redis.call('HSET', KEYS[1], 'tokens', tokens - granted, 'at', string.format('%.3f', now))
+  local granted, lacking = 0, 0
+  for _, size in ipairs(cjson.decode(ARGV[3])) do
+    lacking = size - tokens
+    if lacking > 0 then break end
+    granted, tokens = granted + size, tokens - size
+  end
+  redis.call('HSET', KEYS[1], 'tokens', tokens, 'at', string.format('%.3f', now))
   redis.call('PEXPIRE', KEYS[1], 3600000)
-  return {granted, granted > 0 and 0 or math.ceil((least - tokens) / per_ms)}`);
+  return {granted, math.ceil(math.max(0, lacking) / per_ms)}`);
 
 /** A provider's limit, shared by all processes. Tokens are taken just before requests leave. */
 export interface RateLimit {
   /** Requests are kept to half the bucket, so that the flow is even and a late timer loses no tokens. */
   maxRequest: number;
-  take(least: number, most: number): Promise<{ granted: number; waitMs: number }>;
+  /** Grants the rows of whole requests, from the first on, and says when the next can go. */
+  take(sizes: number[]): Promise<{ granted: number; waitMs: number }>;
 }
 
 function capacityAt(rate: number): number {
@@ -38,10 +44,10 @@ export function createRateLimit(redis: Redis, id: string, rate: number): RateLim
   const [capacity, perMs] = [capacityAt(rate), usableRate(rate) / 1000];
   return {
     maxRequest: Math.max(1, Math.floor(capacity / 2)),
-    async take(least, most) {
+    async take(sizes) {
       const asked = performance.now();
       try {
-        const [granted, waitMs] = await take(redis, `rate:${id}`, perMs, capacity, least, most);
+        const [granted, waitMs] = await take(redis, `rate:${id}`, perMs, capacity, JSON.stringify(sizes));
         return performance.now() - asked > TOKENS_LAPSE_MS ? { granted: 0, waitMs: 0 } : { granted, waitMs };
       } catch {
         return { granted: 0, waitMs: WAIT_WITHOUT_REDIS_MS };

@@ -5,6 +5,7 @@ import type { Redis } from 'ioredis';
 import { script } from '../../infra/clients/redis.ts';
 import type { ProviderSpec } from '../../schema/db/configuration.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
+import type { Queued } from './queue.ts';
 import { usableRate, WAIT_WITHOUT_REDIS_MS } from './rate-limit.ts';
 
 /** The share of all that comes to a provider as a backup, if it has a reserve. No tenant can have this name. */
@@ -18,8 +19,8 @@ const take = script<[chosen: number, grantedOrWaitMs: number]>(`
   local state = cjson.decode(redis.call('GET', KEYS[1]) or '{"shares": {}}')
   local shares, seconds = state.shares, math.max(0, now - (tonumber(state.at) or now)) / 1000
   for _, ask in ipairs(request.asks) do
-    local share = shares[ask.share] or {tokens = request.size}
-    shares[ask.share], share.guarantee, share.asked = share, ask.guarantee, math.floor(now)
+    local share = shares[ask.share] or {tokens = (ask.guarantee > 0 or request.unpromised > 0) and request.size or 0}
+    shares[ask.share], share.guarantee, share.weight, share.asked = share, ask.guarantee, ask.weight, math.floor(now)
   end
 
   local busy, without = {}, 0
@@ -28,7 +29,7 @@ const take = script<[chosen: number, grantedOrWaitMs: number]>(`
     if share.guarantee == 0 and now - share.asked < 500 then without = without + 1 end
   end
   local function rate_of(share)
-    return share.guarantee > 0 and share.guarantee or math.max(request.unpromised / math.max(1, without), request.rate / 1e6)
+    return share.guarantee > 0 and share.guarantee or request.unpromised / math.max(1, without)
   end
   local function size_of(share)
     return request.size + (request.lending and request.rate or rate_of(share)) / 10
@@ -48,10 +49,10 @@ const take = script<[chosen: number, grantedOrWaitMs: number]>(`
   for _ = 1, request.lending and #busy or 0 do
     local weight, pot = 0, spare
     for _, share in ipairs(busy) do
-      if share.tokens < size_of(share) - 1e-6 then weight = weight + rate_of(share) end
+      if share.tokens < size_of(share) - 1e-6 then weight = weight + share.weight end
     end
     if pot < 1e-6 or weight == 0 then break end
-    for _, share in ipairs(busy) do spare = spare - pour(share, pot * rate_of(share) / weight) end
+    for _, share in ipairs(busy) do spare = spare - pour(share, pot * share.weight / weight) end
   end
 
   -- Direct messages may overdraw, so their tenant's bulk waits for them in every process.
@@ -59,9 +60,8 @@ const take = script<[chosen: number, grantedOrWaitMs: number]>(`
   for number, ask in ipairs(request.asks) do
     local share = shares[ask.share]
     local has = share.tokens + (ask.direct and request.size + rate_of(share) / 10 or 0)
-    if has >= ask.least and (chosen == 0 or ask.direct and not request.asks[chosen].direct
-      or ask.direct == request.asks[chosen].direct and has > most) then chosen, most = number, has end
-    wait = math.min(wait, 1000 * (ask.least - has) / (request.lending and request.rate or rate_of(share)))
+    if has >= ask.least and (chosen == 0 or ask.direct and not request.asks[chosen].direct) then chosen, most = number, has end
+    wait = math.min(wait, 1000 * (ask.least - has) / (request.lending and request.rate or math.max(1e-6, rate_of(share))))
   end
   local granted = 0
   if chosen > 0 then
@@ -73,22 +73,34 @@ const take = script<[chosen: number, grantedOrWaitMs: number]>(`
   redis.call('SET', KEYS[1], cjson.encode(state), 'PX', 3600000)
   return {chosen - 1, chosen > 0 and granted or math.ceil(wait)}`);
 
-export interface Ask {
-  share: string;
-  direct: boolean;
+export interface Ask extends Pick<Queued, 'share' | 'weight' | 'direct'> {
   /** Rows. */
   most: number;
 }
 
-/** Grants rows to one of the asks, or says how long to wait. */
+/** Grants rows to the first ask whose share has them, or says how long to wait. */
 export type Shares = (asks: Ask[]) => Promise<{ chosen: number; rows: number } | { waitMs: number }>;
 
-export function shareOf({ reserve }: ProviderSpec, tenant: string, isBackup: boolean): string {
-  return isBackup && reserve ? FAILOVER : tenant;
+/** A share without a guarantee borrows like one with the smallest. */
+export function shareOf(spec: ProviderSpec, tenant: string, isBackup: boolean): Pick<Queued, 'share' | 'weight'> {
+  const guarantees = guaranteesOf(spec);
+  const share = isBackup && spec.reserve ? FAILOVER : tenant;
+  return { share, weight: guarantees.get(share) ?? (guarantees.size > 0 ? Math.min(...guarantees.values()) : 1) };
 }
 
-function promisedRate({ guarantees = {}, reserve = 0 }: ProviderSpec): number {
-  return Object.values(guarantees).reduce((sum, rate) => sum + rate, reserve);
+function guaranteesOf({ guarantees = {}, reserve = 0 }: ProviderSpec): Map<string, number> {
+  return new Map(Object.entries({ ...guarantees, [FAILOVER]: reserve }).filter(([, rate]) => rate > 0));
+}
+
+function promisedRate(spec: ProviderSpec): number {
+  return guaranteesOf(spec)
+    .values()
+    .reduce((sum, rate) => sum + rate, 0);
+}
+
+/** True of a tenant that gets only what others leave. */
+export function hasNoShare(spec: ProviderSpec, tenant: string): boolean {
+  return !guaranteesOf(spec).has(tenant) && promisedRate(spec) >= (spec.rate ?? Number.POSITIVE_INFINITY);
 }
 
 export function checkGuarantees(spec: ProviderSpec): void {
@@ -110,16 +122,17 @@ export function createShares(
 ): Shares {
   const rate = usableRate(spec.rate);
   const scale = rate / spec.rate;
-  const guarantees = new Map([...Object.entries(spec.guarantees ?? {}), [FAILOVER, spec.reserve ?? 0]]);
+  const guarantees = guaranteesOf(spec);
   const terms = {
     rate,
     size,
     lending: spec.lending ?? true,
-    unpromised: Math.max(0, rate - promisedRate(spec) * scale),
+    unpromised: Math.max(0, spec.rate - promisedRate(spec)) * scale,
   };
   return async (given) => {
-    const asks = given.map(({ share, direct, most }) => ({
+    const asks = given.map(({ share, weight, direct, most }) => ({
       share,
+      weight,
       direct,
       most,
       least: Math.min(most, size),

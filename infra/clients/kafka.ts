@@ -66,6 +66,7 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
       metadataMaxAge: 30_000,
       createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
     });
+  const beatMs = Math.ceil(Math.min(1000, settings.FANFARE_LEASE / 5));
   let current = newProducer();
   const ensured = new Map<string, { partitions: number; ensuring: Promise<void> }>();
 
@@ -98,8 +99,9 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
         groupId: prefixed(group),
         sessionTimeout: settings.FANFARE_LEASE,
         rebalanceTimeout: settings.FANFARE_LEASE,
-        heartbeatInterval: Math.min(1000, settings.FANFARE_LEASE / 5),
-        maxWaitTimeInMs: 500,
+        heartbeatInterval: beatMs,
+        // It beats between fetches. A record ends the wait at once.
+        maxWaitTimeInMs: beatMs,
         maxBytes: 4 << 20,
         allowAutoTopicCreation: false,
         retry: { retries: 8, restartOnFailure: async () => false },

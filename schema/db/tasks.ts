@@ -34,6 +34,7 @@ export const tasks = pgTable('tasks', {
   channel: text({ enum: channels }).notNull(),
   market: text(),
   priority: integer().notNull().default(0),
+  paced: boolean().notNull().default(false),
   fileId: text(),
   country: text(),
   providerId: ref(),

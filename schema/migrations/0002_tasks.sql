@@ -27,6 +27,8 @@ create table tasks (
   channel text not null,
   market text,
   priority integer not null default 0,
+  -- It has a rate of its own, so lower priorities don't wait for it.
+  paced boolean not null default false,
   -- Its rows: the plan's file, or its market's share of it.
   file_id text,
   -- Of the file's phone numbers that have no country code.

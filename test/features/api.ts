@@ -39,7 +39,7 @@ test.concurrent('a tenant sees and controls nothing of another', async () => {
   await owner.api('suppressions.add', { channel: 'sms', addresses: [phone(9)] });
 
   for (const list of Object.keys(operations).filter(
-    (name) => name.endsWith('.list') && !/^(members|tokens|nodes|deadLetters|tenants|holds)/.test(name),
+    (name) => name.endsWith('.list') && !/^(members|tokens|nodes|deadLetters|tenants|holds|lanes|inbox)/.test(name),
   )) {
     expect(await stranger.api(list, {}), list).toEqual([]);
   }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { startChannels } from '../support/channels.ts';
 import { csvOf, inSeconds, phones } from '../support/fanfare.ts';
 import { until } from '../support/processes.ts';
 import { startGateway } from '../support/vendors.ts';
@@ -140,5 +141,14 @@ describe.concurrent('pausing many tasks', () => {
     expect(gateway.received).toEqual([]);
     await schedule.unpause();
     expect((await tenant.closed(id)).counts.sent).toBe(1);
+  });
+
+  test('pausing the Schedule in Temporal pauses a task that is sending', async () => {
+    const { tenant, leg, launch } = await startChannels(fanfare, { rate: 1 });
+    const { sms: id } = await launch(csvOf('phone', phones(500)), [leg('sms', 'Hi')], { schedule: inSeconds(3) });
+    await tenant.task(id, ({ state }) => state === 'sending');
+    await fanfare.platform.temporal.client.schedule.getHandle(`rule/${tenant.name}/sale`).pause();
+    expect((await tenant.task(id, ({ state }) => state !== 'sending')).state).toBe('paused');
+    await tenant.api('tasks.stop', { id });
   });
 });

@@ -210,6 +210,28 @@ describe.concurrent('direct messages', () => {
     expect(sms.received.length).toBe(2);
   });
 
+  test('large requests that come together are all stored, and one past 16 MB is refused', async () => {
+    const { send } = await setUp();
+    const to = (count) => phones(count).map((number) => ({ phone: number }));
+    const fields = { data: { number: 'x'.repeat(60_000) }, sendAt: later(3600) };
+    const answers = await Promise.all([1, 2, 3, 4].map(() => send({ ...fields, to: to(50) })));
+    expect(new Set(answers.map(idOf)).size).toBe(4);
+    await expect(send({ data: { number: ['x'.repeat(9 << 20)] }, to: to(1000) })).rejects.toMatchObject({
+      code: 'too-large',
+    });
+  });
+
+  test('an erasure finds an address that no channel uses, and opts out the others beside it', async () => {
+    const { tenant, send } = await setUp();
+    const waiting = idOf(await send({ to: { phone: phone(1), email: 'Ann@Example.com' }, sendAt: later(3600) }));
+    await tenant.api('people.erase', { person: 'ann@example.com' });
+    expect((await finalStatus(tenant, waiting)).reason).toBe('cancelled');
+    await until(
+      'the phone is opted out',
+      async () => (await tenant.api('suppressions.list', { channel: 'sms' })).length === 1,
+    );
+  });
+
   test('past the backlog a request gets 429 with Retry-After, and nothing of it is kept', async () => {
     const { tenant, send } = await setUp();
     const to = phones(1000).map((number) => ({ phone: number }));
@@ -320,4 +342,7 @@ test.concurrent("an app reads one person's inbox with that person's token, and m
     headers: { origin: 'https://shop.example.com' },
   });
   expect(preflight.headers.get('access-control-allow-headers')).toContain('authorization');
+
+  await tenant.api('people.erase', { person: 'bob' });
+  expect(await apps.bob('inbox.count', {})).toEqual({ unread: 0 });
 });

@@ -277,6 +277,30 @@ describe.concurrent('frequency caps', () => {
     expect(await capped('sms', 20, { addresses: ['shared'], others: [] })).toBe(1);
   });
 
+  test('direct messages to one address in one batch are counted and refunded one by one', async () => {
+    const { redis } = fanfare.platform;
+    const labels = { channel: 'sms', brand: '', scene: '', campaign: '' };
+    const shared = {
+      tenantId: crypto.randomUUID(),
+      taskId: 't',
+      labels,
+      at: 1e12,
+      limits: [{ of: {}, max: 3, since: 0 }],
+    };
+    const tally = (lines, address = 'phone') => ({
+      ...shared,
+      lines,
+      addresses: lines.map(() => address),
+      others: address === 'phone' ? lines.map(() => ['mail']) : [],
+    });
+    const capped = async (...args) => [...(await countMessages(redis, tally(...args), false)).keys()];
+    expect(await capped([1, 2, 3, 4])).toEqual([3]);
+    expect(await capped([3, 4, 1])).toEqual([1]);
+    await refundMessages(redis, tally([1, 2]));
+    expect(await capped([5, 6, 7], 'mail')).toEqual([2]);
+    expect(await capped([8, 9, 10])).toEqual([2]);
+  });
+
   test('whatever is counted, replayed and refunded, the counters agree with a plain list', async () => {
     const { redis } = fanfare.platform;
     const addresses = phones(3);

@@ -139,6 +139,38 @@ describe.concurrent('routing', () => {
     await expect(tenant.api('tasks.retry', { id: ended.sms.id })).rejects.toThrow('went on to email');
   });
 
+  test("a cap over all channels doesn't count a failed message against its fallback, and a stop sends nothing down it", async () => {
+    const { tenant, sms, email, leg, launch } = await startChannels(fanfare, {
+      sms: rejecting(...phones(2000)),
+      rate: 5,
+    });
+    await tenant.configure({ caps: [{ name: 'once', max: 1, per: 'week' }] });
+    const rows = phones(2000).map((number, at) => `${at % 2 ? number : `x${at}`},${at}@example.com`);
+    const ids = await launch(['phone,email', ...rows].join('\n'), [
+      leg('sms', 'Hi', { fallback: [leg('email', 'Hi')] }),
+    ]);
+    await until('some have failed', () => sms.received.length >= 10);
+    await tenant.api('tasks.stop', { id: ids.sms });
+    const { counts } = await tenant.closed(ids.email);
+    expect([counts.skipped, email.received.length]).toEqual([0, counts.audience]);
+    expect(counts.audience).toBeGreaterThanOrEqual(10);
+    expect(counts.audience).toBeLessThan(500);
+  });
+
+  test("a task that has its own rate doesn't hold up lower priorities, nor does a tenant without a guarantee starve", async () => {
+    const { tenant, sms, named, leg, launch } = await startChannels(fanfare, { rate: 500, reserve: 500 });
+    const slow = await launch(csvOf('phone', phones(2000)), [leg('sms', 'Slow', { rate: 2 })], { priority: 10 });
+    await until('it sends', () => sms.received.length > 0);
+    const audiences = [{ name: 'few', file: await tenant.upload(csvOf('phone', phones(50))) }];
+    const send = [leg('sms', 'Quick', { provider: named('sms') })];
+    await approveAll(
+      tenant,
+      await tenant.configure({ audiences, rules: [{ name: 'quick', audience: 'few', schedule: 'now', send }] }),
+    );
+    await until('the other has sent', () => sms.received.filter(({ text }) => text === 'Quick').length === 50);
+    expect((await tenant.api('tasks.stop', { id: slow.sms })).state).toBe('stopped');
+  });
+
   test("past a budget, each market's rows take the cheaper channel instead of pausing", async () => {
     const { tenant, sms, email, leg, launch } = await startChannels(fanfare, { price: 1 });
     await tenant.configure({ markets: [{ name: 'NL' }, { name: 'DE' }], budgets: [{ name: 'all', monthly: 30 }] });
@@ -173,6 +205,22 @@ describe.concurrent('routing', () => {
       'failed',
       { channel: 'email', outcome: 'sent' },
     ]);
+
+    await tenant.configure({ caps: [{ name: 'once', channel: 'email', max: 1, per: 'week' }] });
+    const twice = await tenant.api('messages.send', {
+      event: 'order',
+      to: [{ phone: phone(1) }, { phone: phone(1), email: 'b@example.com' }],
+    });
+    expect(twice.recipients[1].error.code).toBe('duplicate');
+    const requests = [1, 2, 3, 4].map(() =>
+      tenant.api('messages.send', { event: 'order', to: { email: 'c@example.com' } }),
+    );
+    const reasons = [];
+    for (const answer of await Promise.all(requests)) {
+      const first = await finalStatus(tenant, answer.recipients[0].messages[0].id);
+      reasons.push((await finalStatus(tenant, first.fallback)).reason);
+    }
+    expect(reasons.filter((reason) => reason === 'frequency-cap')).toHaveLength(3);
   });
 
   test('guarantees must fit in the rate and name tenants, and a tenant sees only its own', async () => {

@@ -63,7 +63,7 @@ function talliesOf(pass: Pass, all: Message[]): (Tally<Explained> & { messages: 
     return {
       tenantId,
       taskId,
-      batchId: job.direct ? pass.batchId : undefined,
+      lines: job.direct ? messages.map(({ line }) => line) : undefined,
       labels,
       at: startedAt,
       limits: isExempt(first) ? [daily] : [daily, ...own],
