@@ -158,7 +158,12 @@ export class Dispatcher {
       return;
     }
     const asks = (this.#shares ? heads : heads.slice(0, 1))
-      .map((load) => ({ ...load, load, most: this.#claimable(load.messages.length, now) }))
+      .map((load) => ({
+        ...load,
+        load,
+        waiting: load.messages.length,
+        most: this.#claimable(load.messages.length, now),
+      }))
       .filter(({ most }) => most > 0);
     if (asks.length === 0) {
       // Rows that are answered but not yet written take up the room.

@@ -55,11 +55,12 @@ const take = script<[chosen: number, grantedOrWaitMs: number]>(`
     for _, share in ipairs(busy) do spare = spare - pour(share, pot * share.weight / weight) end
   end
 
-  -- Direct messages may overdraw, so their tenant's bulk waits for them in every process.
+  -- Direct messages may overdraw, and while more of them wait, so does their tenant's bulk in every process.
   local chosen, most, wait = 0, 0, 1000
   for number, ask in ipairs(request.asks) do
     local share = shares[ask.share]
     local has = share.tokens + (ask.direct and request.size + rate_of(share) / 10 or 0)
+    if not ask.direct and now < (share.yields or 0) then has = math.min(has, 0) end
     if has >= ask.least and (chosen == 0 or ask.direct and not request.asks[chosen].direct) then chosen, most = number, has end
     wait = math.min(wait, 1000 * (ask.least - has) / (request.lending and request.rate or math.max(1e-6, rate_of(share))))
   end
@@ -68,13 +69,15 @@ const take = script<[chosen: number, grantedOrWaitMs: number]>(`
     local ask = request.asks[chosen]
     granted = most >= ask.most and ask.most or math.max(ask.least, most - most % request.size)
     shares[ask.share].tokens = shares[ask.share].tokens - granted
+    if ask.direct then shares[ask.share].yields = granted < ask.waiting and math.floor(now) + 250 or 0 end
   end
   state.at = string.format('%.3f', now)
   redis.call('SET', KEYS[1], cjson.encode(state), 'PX', 3600000)
   return {chosen - 1, chosen > 0 and granted or math.ceil(wait)}`);
 
 export interface Ask extends Pick<Queued, 'share' | 'weight' | 'direct'> {
-  /** Rows. */
+  /** Rows: those that wait, and the most that may be claimed now. */
+  waiting: number;
   most: number;
 }
 
@@ -130,8 +133,9 @@ export function createShares(
     unpromised: Math.max(0, spec.rate - promisedRate(spec)) * scale,
   };
   return async (given) => {
-    const asks = given.map(({ share, weight, direct, most }) => ({
+    const asks = given.map(({ share, weight, direct, waiting, most }) => ({
       share,
+      waiting,
       weight,
       direct,
       most,
