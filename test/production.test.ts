@@ -93,7 +93,7 @@ test('processes with different roles share the work, and a rolling restart leave
   const tenant = await fanfare.tenant();
   let hurry = false;
   const gateway = await startGateway(() => sleep(hurry ? 0 : 200));
-  const audience = phones(30_000);
+  const audience = phones(100_000);
   const id = await tenant.launch({ csv: csvOf('phone', audience), provider: { url: gateway.url, concurrency: 4 } });
 
   for (const [index, some] of roles.entries()) {

@@ -64,11 +64,12 @@ test('busy tenants share a rate by their guarantees, a change applies at once, a
     guarantees: { [one]: 50, [two]: 150 },
   }));
   await Promise.all([a.start('a', 20_000), b.start('b', 20_000)]);
-  await partOf('a', 200);
-  expect(Math.abs((await partOf('a', 1200)) - 0.25)).toBeLessThan(0.1);
+  // While a lane's consumers are still joining, its tenant can't use its share.
+  const settlesAt = (part) =>
+    until(`a has ${part} of the rate`, async () => Math.abs((await partOf('a', 1200)) - part) < 0.05, 20_000);
+  await settlesAt(0.25);
   await change((one, two) => ({ rate: 400, guarantees: { [one]: 300, [two]: 100 } }));
-  await partOf('a', 300);
-  expect(Math.abs((await partOf('a', 1200)) - 0.75)).toBeLessThan(0.1);
+  await settlesAt(0.75);
 
   await approveAll(a, await a.configure({ scenes: [{ name: 'order', transactional: true, send: a.send('direct') }] }));
   const { recipients } = await a.api('messages.send', {
