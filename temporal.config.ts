@@ -9,8 +9,11 @@ export const audiencesQueue = 'fanfare-audiences';
 /** Imports and erasures, which must hold up no plan. A tenant has one of each kind under way. */
 export const choresQueue = 'fanfare-chores';
 
+/** Collecting and reconciling wait on vendors. */
+export const vendorsQueue = 'fanfare-vendors';
+
 /** How many activities of each a process runs at once. */
-export const slowQueues = { [shardingQueue]: 3, [audiencesQueue]: 16, [choresQueue]: 4 };
+export const slowQueues = { [shardingQueue]: 3, [audiencesQueue]: 16, [choresQueue]: 4, [vendorsQueue]: 8 };
 
 /** Keyword attributes that an operator can filter by in Temporal's UI. */
 export const searchAttributes = {
@@ -38,4 +41,5 @@ export const shardsAtOnce = 2;
 /** A firing only wakes the rule workflow, which decides for itself what is stale. */
 export const scheduleCatchUp = '1 day';
 
-export const retentionEvery = '1 hour';
+/** The workflows that a Schedule of their own runs, and how often. */
+export const standingSchedules = { retention: '1 hour', receipts: '1 minute', reconciliation: '6 hours' } as const;

@@ -12,6 +12,8 @@ import { advanceErasures } from '../domain/people/erasing.ts';
 import { ensurePlans } from '../domain/plans/plans.ts';
 import { preparePlan } from '../domain/plans/preparation.ts';
 import { sweep } from '../domain/plans/sweep.ts';
+import { collectReceipts, providersToCollect } from '../domain/receipts/collecting.ts';
+import { reconcileAll } from '../domain/reconciliation/findings.ts';
 import { IN_TEMPORAL } from '../domain/rules/schedule-pauses.ts';
 import { controlTask } from '../domain/tasks/control.ts';
 import { actIfFileIsLost } from '../domain/tasks/lost-files.ts';
@@ -60,6 +62,9 @@ export function createActivities(platform: Platform) {
         const { tenantId } = await controlTask(tx, id, control, { cause: `a ${control} signal`, actor: IN_TEMPORAL });
         await audit(tx, { tenantId, actor: IN_TEMPORAL, operation: `tasks.${control}`, detail: { id } });
       }),
+    providersToCollect: () => providersToCollect(platform),
+    collectReceipts: (providerId: string) => beating(collectReceipts(platform, providerId, beat)),
+    reconcile: () => beating(reconcileAll(platform, beat)),
     sweep: () => sweep(platform, beat),
     enforceRetention: () => enforceRetention(platform, beat),
     sweepTiming: async () => ({ everyMs: settings.FANFARE_SWEEP_EVERY, heartbeatMs: settings.FANFARE_LEASE }),

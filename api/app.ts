@@ -16,7 +16,7 @@ export function createApi(platform: Platform): OpenAPIHono {
   return app;
 }
 
-/** Only what recipients and audience services need, so it can face the internet while the API doesn't. */
+/** Only what recipients, vendors and audience services need, so it can face the internet while the API doesn't. */
 export function createPublicApp(platform: Platform): OpenAPIHono {
   const app = new OpenAPIHono();
   app.route('/', publicRoutes(platform));

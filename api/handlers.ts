@@ -23,8 +23,10 @@ import { brakeHandlers } from './brakes.ts';
 import { configurationHandlers } from './configuration.ts';
 import { inboxHandlers, type RecipientId } from './inbox.ts';
 import { peopleHandlers } from './people.ts';
+import { reportHandlers } from './reports.ts';
 import { taskHandlers } from './tasks.ts';
 import { templateHandlers } from './templates.ts';
+import { watchingHandlers } from './watching.ts';
 
 export type Handler<Id extends OperationId> = (
   call: Call,
@@ -45,6 +47,8 @@ export const handlers: Handlers = {
   ...brakeHandlers,
   ...accessHandlers,
   ...inboxHandlers,
+  ...reportHandlers,
+  ...watchingHandlers,
 
   'files.upload': async (call, { encoding }, upload) =>
     storeTable(call, call.member.tenantId, await readCsv(upload, encoding)),

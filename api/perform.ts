@@ -39,7 +39,7 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
   const unaudited = operation.method === 'get' || operation.readOnly || operation.queues;
   const signals: Parameters<Call['afterCommit']>[0][] = [];
   async function act(db: Db): Promise<unknown> {
-    const call: Call = { ...platform, db, member, afterCommit: (signal) => signals.push(signal) };
+    const call: Call = { ...platform, db, member, traceparent, afterCommit: (signal) => signals.push(signal) };
     const result = await (handlers[id as keyof typeof handlers] as AnyHandler)(call, input, bodyOf(context));
     const output = operation.download ? result : operation.output.parse(result);
     if (!unaudited) {
@@ -50,9 +50,11 @@ export async function perform(platform: Platform, id: OperationId, context: Cont
     }
     return output;
   }
+  const { traceparent, end } = platform.tracing.start(id, {}, context.req.header('traceparent'));
   const output = await (unaudited || operation.upload || operation.lengthy
     ? act(platform.db)
-    : platform.db.transaction(act));
+    : platform.db.transaction(act)
+  ).finally(end);
 
   if (signals.length > 0)
     await new Promise<void>((resolve) => {

@@ -1,10 +1,12 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addApply, addExport } from './apply.ts';
+import { addExplain } from './explain.ts';
 import { addImports } from './imports.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { printError } from './output.ts';
 import { addPlainCommands } from './plain-commands.ts';
+import { addReceipts } from './receipts.ts';
 import { addSignIn } from './sign-in.ts';
 import { addWatch } from './watch.ts';
 
@@ -24,6 +26,8 @@ addExport(program);
 addPlainCommands(program);
 addWatch(program);
 addImports(program);
+addReceipts(program);
+addExplain(program);
 addSignIn(program);
 addLocalCommands(program);
 

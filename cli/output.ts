@@ -12,6 +12,7 @@ function cell(value: unknown): string {
   if (typeof value !== 'object') return printable(String(value));
   if (Array.isArray(value)) return value.map(cell).join(', ');
   return Object.entries(value)
+    .filter(([, field]) => field !== null)
     .map(([key, field]) => `${printable(key)} ${cell(field)}`)
     .join(', ');
 }

@@ -10,7 +10,8 @@ import { describe, print, table } from './output.ts';
 
 /** Adds a command such as `tasks watch`, and its noun's group if that is new. */
 export function addCommand(program: Command, name: string): Command {
-  const [noun, verb] = name.split(' ') as [string, string];
+  const [noun, verb] = name.split(' ') as [string, string?];
+  if (!verb) return program.command(noun);
   const group = program.commands.find((command) => command.name() === noun) ?? program.command(noun);
   const command = group.command(verb);
   group.description(group.commands.map((sibling) => sibling.name()).join(', '));

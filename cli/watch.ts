@@ -19,10 +19,10 @@ export function addWatch(program: Command): void {
 export function watchTask(client: Client, id: string): Promise<TaskInFull> {
   return follow(
     () => client('tasks.get', { id }),
-    ({ state, cause, warnings, counts: { audience, pending } }) => ({
+    ({ state, cause, warnings, progress: { rate, expectedEnd }, waiting, counts: { audience, pending } }) => ({
       done: audience - pending,
       total: audience,
-      note: `${state}: ${warnings[0] ?? cause}`,
+      note: `${state}: ${warnings[0] ?? (rate && expectedEnd ? `${rate} a second, until about ${expectedEnd}` : waiting ? `waits for ${waiting.for}` : cause)}`,
     }),
   );
 }

@@ -97,3 +97,19 @@ function describeError(error: unknown): { message: string; stack?: string } {
   const { message, stack } = rootCause(error);
   return { message, stack };
 }
+
+export async function unreachable({ pool, redis, temporal, kafka }: Platform): Promise<string[]> {
+  const checks = {
+    Postgres: pool.query('select'),
+    Redis: redis.ping(),
+    Temporal: temporal.check(),
+    Kafka: kafka.check(),
+  };
+  const problems = Object.entries(checks).map(([name, check]) =>
+    check.then(
+      () => [],
+      () => [`${name} is unreachable`],
+    ),
+  );
+  return (await Promise.all(problems)).flat();
+}

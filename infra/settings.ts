@@ -69,6 +69,11 @@ const environment = z.object({
   FANFARE_DIRECT_BACKLOG: count.default(1_000_000),
   FANFARE_SHARD_ROWS: count.max(1_000_000).default(100_000),
   FANFARE_RETRY_DELAYS: commaSeparated.pipe(z.array(milliseconds).max(6)).prefault('5s,30s,2m,10m,30m'),
+  FANFARE_WEBHOOK_DELAYS: commaSeparated
+    .pipe(z.array(milliseconds).max(20))
+    .prefault('5s,1m,5m,30m,2h,5h,10h,14h,20h,24h'),
+  FANFARE_RECEIPT_WAIT: milliseconds.prefault('1d'),
+  FANFARE_HEARTBEAT_URL: z.url({ protocol: /^https?$/ }).optional(),
   FANFARE_LEASE: milliseconds.prefault('10s'),
   FANFARE_TURN: milliseconds.prefault('5s'),
   FANFARE_CLAIM_LIFE: milliseconds.prefault('2s'),

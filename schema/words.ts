@@ -54,10 +54,54 @@ export const approvalActions = [
 ] as const;
 export type ApprovalAction = (typeof approvalActions)[number];
 
-export const suppressionReasons = ['opted-out', 'hard-bounce', 'blocked'] as const;
+export const suppressionReasons = ['opted-out', 'hard-bounce', 'complaint', 'blocked'] as const;
 export type SuppressionReason = (typeof suppressionReasons)[number];
 
 export const importKinds = ['contacts', 'suppressions'] as const;
 export type ImportKind = (typeof importKinds)[number];
 
 export const holdScopes = ['tenant', 'provider', 'platform'] as const;
+
+export const receiptTypes = [
+  'sent',
+  'delivered',
+  'opened',
+  'clicked',
+  'converted',
+  'bounced',
+  'complained',
+  'unsubscribed',
+  'undelivered',
+  'unconfirmed',
+] as const;
+export type ReceiptType = (typeof receiptTypes)[number];
+
+export const findingKinds = [
+  'summary-differs',
+  'ledger-differs',
+  'overbilled',
+  'impossible-funnel',
+  'implausible-rate',
+  'sentinels-lost',
+  'clicks-inflated',
+  'receipts-missing',
+  'no-summary',
+] as const;
+export type FindingKind = (typeof findingKinds)[number];
+
+export const webhookEvents = ['task', 'outcomes', 'receipts', 'suppressions'] as const;
+
+export const severities = ['P1', 'P2', 'P3'] as const;
+
+export const measures = [
+  'sent',
+  'failed',
+  'unknown',
+  'failure-rate',
+  'bounce-rate',
+  'complaint-rate',
+  'delivery-rate',
+  'open-rate',
+  'click-rate',
+] as const;
+export type Measure = (typeof measures)[number];

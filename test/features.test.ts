@@ -15,3 +15,6 @@ import './features/nodes.ts';
 import './features/sending.ts';
 import './features/direct.ts';
 import './features/routing.ts';
+import './features/receipts.ts';
+import './features/tracking.ts';
+import './features/reports.ts';

@@ -1,4 +1,5 @@
 // `fanfare serve`: the API runs in this process, and each other role in processes of its own.
+
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { getCompileCacheDir } from 'node:module';
@@ -7,11 +8,12 @@ import { setFlagsFromString } from 'node:v8';
 import { Hono } from 'hono';
 import { createApi, createPublicApp } from '../api/app.ts';
 import { migrate } from '../infra/clients/postgres.ts';
-import { openPlatform, type Platform } from '../infra/platform.ts';
+import { openPlatform, type Platform, unreachable } from '../infra/platform.ts';
 import { repeat } from '../infra/repeat.ts';
 import { readSettings } from '../infra/settings.ts';
 import { listen } from './listen.ts';
 import { childRoles, type RoleName } from './role.ts';
+import { startWatching } from './watching.ts';
 
 const RESTART_AFTER_MS = 1000;
 /** V8 sizes its heap by the machine's memory, and would let garbage grow far past what a role needs. */
@@ -56,29 +58,19 @@ export async function serve(env: NodeJS.ProcessEnv, roles: readonly RoleName[]):
       children.push(keepRunning(platform, env, role));
     }
   }
+  // The public role faces the internet, and does nothing else.
+  const stopWatching = roles.some((role) => role !== 'public') ? startWatching(platform) : undefined;
   return {
     started: Promise.all(children.map(({ started }) => started)),
     async stop() {
-      await Promise.all([...listeners.map((close) => close()), ...children.map((child) => child.stop())]);
+      await Promise.all([
+        stopWatching?.(),
+        ...listeners.map((close) => close()),
+        ...children.map((child) => child.stop()),
+      ]);
       await platform.close();
     },
   };
-}
-
-async function unreachable({ pool, redis, temporal, kafka }: Platform): Promise<string[]> {
-  const checks = {
-    Postgres: pool.query('select'),
-    Redis: redis.ping(),
-    Temporal: temporal.check(),
-    Kafka: kafka.check(),
-  };
-  const problems = Object.entries(checks).map(([name, check]) =>
-    check.then(
-      () => [],
-      () => [`${name} is unreachable`],
-    ),
-  );
-  return (await Promise.all(problems)).flat();
 }
 
 interface Child extends Serving {

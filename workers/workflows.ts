@@ -1,6 +1,8 @@
+import { Context } from '@temporalio/activity';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.ts';
-import { scheduleRetention } from '../domain/operations/retention.ts';
+import { ensureStandingSchedules } from '../domain/operations/standing-schedules.ts';
+import { traceOf } from '../domain/watching/traces.ts';
 import { temporalAccess } from '../infra/clients/temporal.ts';
 import { rootCause } from '../infra/platform.ts';
 import { repeat } from '../infra/repeat.ts';
@@ -22,13 +24,19 @@ export const start: Role = async (platform) => {
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
   });
 
-  // A failure is stored in the workflow's history, where a query's parameters don't belong.
   const activities = Object.entries(createActivities(platform)).map(([name, activity]) => [
     name,
-    (...args: unknown[]) =>
-      (activity as (...args: unknown[]) => Promise<unknown>)(...args).catch((error) =>
-        Promise.reject(rootCause(error)),
-      ),
+    async (...args: unknown[]) => {
+      const [id] = args;
+      const parent = settings.OTEL_EXPORTER_OTLP_ENDPOINT && typeof id === 'string' && (await traceOf(platform.db, id));
+      const { workflowType, workflowExecution } = Context.current().info;
+      const attributes = { 'temporal.workflow': workflowExecution?.workflowId ?? '' };
+      const span = parent ? platform.tracing.start(`${workflowType} workflow: ${name}`, attributes, parent) : undefined;
+      // A failure is stored in the workflow's history, where a query's parameters don't belong.
+      return (activity as (...args: unknown[]) => Promise<unknown>)(...args)
+        .catch((error) => Promise.reject(rootCause(error)))
+        .finally(() => span?.end());
+    },
   ]);
   const connection = await NativeConnection.connect(temporalAccess(settings));
   const shared = { connection, namespace: settings.TEMPORAL_NAMESPACE, activities: Object.fromEntries(activities) };
@@ -49,7 +57,7 @@ export const start: Role = async (platform) => {
   const running = Promise.all(workers.map((worker) => worker.run()));
   const sweeper = repeat('Starting the standing workflows', log, async () => {
     await temporal.start('sweep', {});
-    await temporal.promptly(() => scheduleRetention(platform));
+    await ensureStandingSchedules(platform);
     return ENSURE_SWEEP_EVERY_MS;
   });
 

@@ -1,8 +1,11 @@
 export { approval } from './approval.ts';
 export { audience } from './audience.ts';
+export { collecting } from './collecting.ts';
 export { erasure } from './erasure.ts';
 export { importing } from './importing.ts';
 export { plan } from './plan.ts';
+export { receipts } from './receipts.ts';
+export { reconciliation } from './reconciliation.ts';
 export { retention } from './retention.ts';
 export { rule } from './rule.ts';
 export { shard } from './shard.ts';

@@ -2,18 +2,25 @@ import { Hono } from 'hono';
 import { getMimeType } from 'hono/utils/mime';
 import { CALLBACK_PATH, takeCallback } from '../../domain/audiences/service.ts';
 import { VIEW_PATH } from '../../domain/messages/view.ts';
+import { RECEIPTS_PATH, takeReceiptCallback } from '../../domain/receipts/callbacks.ts';
 import { UNSUBSCRIBE_PATH } from '../../domain/suppressions/links.ts';
 import { IMAGE_PATH, readImage } from '../../domain/templates/images.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { bodyOf } from '../perform.ts';
+import { trackingRoutes } from './tracking.ts';
 import { unsubscribeRoutes } from './unsubscribe.ts';
 import { viewRoutes } from './view.ts';
 
-/** The routes that need no token: each URL is its own proof. */
+/** The routes that need no token: each URL or signature is its own proof. */
 export function publicRoutes(platform: Platform): Hono {
   return new Hono()
     .route(UNSUBSCRIBE_PATH, unsubscribeRoutes(platform))
     .route(VIEW_PATH, viewRoutes(platform))
+    .route('/', trackingRoutes(platform))
+    .post(`${RECEIPTS_PATH}/:provider`, async (context) => {
+      const header = (name: string): string | undefined => context.req.header(name);
+      return context.json(await takeReceiptCallback(platform, context.req.param('provider'), header, bodyOf(context)));
+    })
     .get(`${IMAGE_PATH}/:tenant/:id`, async (context) => {
       const { tenant, id } = context.req.param();
       const headers = {

@@ -16,6 +16,7 @@ export interface Member {
 /** The platform as one member's request sees it. Where the request changes something, `db` is its transaction. */
 export interface Call extends Platform {
   member: Member;
+  traceparent: string;
   /** Workflows read what was committed, so they are signalled after. The sweep repeats what fails here. */
   afterCommit(act: (platform: Platform) => Promise<unknown>): void;
 }

@@ -1,7 +1,10 @@
-// Requests to a tenant's own services are signed as Standard Webhooks describes.
-import { createHmac, randomUUID } from 'node:crypto';
+// Requests to a tenant's own services, and vendors' callbacks, are signed as Standard Webhooks describes.
+import { createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
 import type { Answer } from '../../infra/clients/outside.ts';
 import type { Platform } from '../../infra/platform.ts';
+
+const TOLERANCE_SECONDS = 300;
+const MAX_RETRY_AFTER_SECONDS = 86_400;
 
 function secretsOf({ links }: Platform, tenantId: string): Buffer[] {
   return links.derive(`requests of ${tenantId}`);
@@ -11,17 +14,33 @@ export function signingSecret(platform: Platform, tenantId: string): string {
   return `whsec_${secretsOf(platform, tenantId)[0]?.toString('base64')}`;
 }
 
+function signatureOf(key: Buffer, id: string, timestamp: string, body: string | Buffer): string {
+  return `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.`).update(body).digest('base64')}`;
+}
+
+/** Whether a request that comes in is signed with the key, and lately. */
+export function isSigned(key: Buffer, header: (name: string) => string | undefined, body: Buffer): boolean {
+  const [id = '', timestamp = '', signatures = ''] = ['id', 'timestamp', 'signature'].map((name) =>
+    header(`webhook-${name}`),
+  );
+  const expected = Buffer.from(signatureOf(key, id, timestamp, body));
+  const matches = (given: Buffer): boolean => given.length === expected.length && timingSafeEqual(given, expected);
+  return (
+    Math.abs(Date.now() / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS &&
+    signatures.split(' ').some((one) => matches(Buffer.from(one)))
+  );
+}
+
 /** Signs with every key, so that a tenant's secret works until its key is removed. Throws unless the answer is 2xx. */
 export async function postSigned(
   platform: Platform,
   tenantId: string,
-  { url, timeoutMs }: { url: string; timeoutMs: number },
-  content: object,
+  { url, timeoutMs, id = randomUUID() }: { url: string; timeoutMs: number; id?: string },
+  content: object | string,
 ): Promise<Answer> {
-  const [id, timestamp, body] = [randomUUID(), String(Math.floor(Date.now() / 1000)), JSON.stringify(content)];
-  const signatures = secretsOf(platform, tenantId).map(
-    (secret) => `v1,${createHmac('sha256', secret).update(`${id}.${timestamp}.`).update(body).digest('base64')}`,
-  );
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const body = typeof content === 'string' ? content : JSON.stringify(content);
+  const signatures = secretsOf(platform, tenantId).map((secret) => signatureOf(secret, id, timestamp, body));
   const headers = {
     'content-type': 'application/json',
     'webhook-id': id,
@@ -31,5 +50,6 @@ export async function postSigned(
   const answer = await platform.outside.post(url, { headers, body, timeoutMs });
   if (answer.statusCode < 300) return answer;
   await answer.body.dump();
-  throw new Error(`it answered ${answer.statusCode}`);
+  const retryAfterMs = 1000 * Math.min(MAX_RETRY_AFTER_SECONDS, Number(answer.headers['retry-after']) || 0);
+  throw Object.assign(new Error(`it answered ${answer.statusCode}`), { retryAfterMs });
 }

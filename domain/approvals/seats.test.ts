@@ -13,7 +13,7 @@ const group = fc.record({
 });
 const roles = fc.array(fc.constantFrom('editor', 'approver', 'approver', 'admin'), { minLength: 5, maxLength: 5 });
 
-test('whoever tries in whatever order, steps keep their order, and no author or second vote counts', () => {
+test('whoever tries in whatever order, steps keep their order, and no author or second vote counts', async () => {
   let finished = 0;
   const property = fc.property(
     fc.array(group, { minLength: 1, maxLength: 4 }),
@@ -40,6 +40,6 @@ test('whoever tries in whatever order, steps keep their order, and no author or 
       if (groups.every(isDone)) finished++;
     },
   );
-  fc.assert(property, { seed: 2027, numRuns: 500 });
+  await fc.assert(property, { seed: 2027, numRuns: 500 });
   expect(finished).toBeGreaterThan(200);
 });

@@ -49,7 +49,7 @@ test.each([
   'a@example.com\r\nDATA',
 ])('%j is not an email address', (typed) => expect(normaliseAddress('email', typed)).toHaveProperty('problem'));
 
-test('a normalised address stays as it is, and is safe in a command and in JSON', () => {
+test('a normalised address stays as it is, and is safe in a command and in JSON', async () => {
   const piece = fc.string({ unit: fc.constantFrom(...'aaaaaBBé安..-+\'"<> \\\n'), minLength: 1, maxLength: 4 });
   const property = fc.property(piece, piece, (local, domain) => {
     const address = normaliseAddress('email', `${local}@${domain}.com`);
@@ -57,5 +57,5 @@ test('a normalised address stays as it is, and is safe in a command and in JSON'
     expect(normaliseAddress('email', address)).toBe(address);
     expect(address).not.toMatch(/[\s<>"\\]/);
   });
-  fc.assert(property, { seed: 2027, numRuns: 1000 });
+  await fc.assert(property, { seed: 2027, numRuns: 1000 });
 });

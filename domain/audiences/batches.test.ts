@@ -14,7 +14,7 @@ function shardsOf(parts, count) {
   );
 }
 
-test('sharding keeps every row, sends each address from its first, and never mixes zones in a batch', () => {
+test('sharding keeps every row, sends each address from its first, and never mixes zones in a batch', async () => {
   // The first two have the same hash.
   const row = fc.tuple(
     fc.constantFrom('plumless', 'buckeroo', ...'abcdefgh'),
@@ -41,7 +41,7 @@ test('sharding keeps every row, sends each address from its first, and never mix
       expect(new Set(batch.map((found) => found[3]?.zone)).size).toBe(1);
     }
   });
-  fc.assert(property, { seed: 2027, numRuns: 300 });
+  await fc.assert(property, { seed: 2027, numRuns: 300 });
 });
 
 test('an address on every row does not crowd one shard', () => {

@@ -13,7 +13,7 @@ const ROW_SPAN = 2 ** 21;
  * market and zone. A batch holds neighbouring address hashes, so its cap counters share a few
  * Redis keys and its details a few index pages. Within it, rows keep the file's order.
  */
-export function* cutBatches(rows: string[], size: number): Generator<[size: number, content: Buffer]> {
+export function* cutBatches(rows: string[], size: number): Generator<[lines: number[], content: Buffer]> {
   const groups = new Map<string, number[]>();
   for (const index of markDuplicates(rows)) {
     const row = rows[index] as string;
@@ -29,8 +29,8 @@ export function* cutBatches(rows: string[], size: number): Generator<[size: numb
       for (let length = 0; end < group.length && end - start < size && length < MAX_BATCH_LENGTH; end++) {
         length += (rows[group[end] as number] as string).length;
       }
-      const batch = Array.from(Uint32Array.from(group.slice(start, end)).sort(), (index) => rows[index]);
-      yield [batch.length, Buffer.from(`[${batch.join(',')}]`)];
+      const batch = Array.from(Uint32Array.from(group.slice(start, end)).sort(), (index) => rows[index] as string);
+      yield [batch.map(lineOf), Buffer.from(`[${batch.join(',')}]`)];
     }
   }
 }
@@ -74,4 +74,10 @@ function hasFacts(row: string): boolean {
 
 function parse(row: string): ShardRow {
   return JSON.parse(row);
+}
+
+function lineOf(row: string): number {
+  let line = 0;
+  for (let at = 1; row[at] !== ','; at++) line = line * 10 + row.charCodeAt(at) - 48;
+  return line;
 }

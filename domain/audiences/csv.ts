@@ -37,6 +37,7 @@ export async function readCsv(
   bytes: AsyncIterable<Uint8Array>,
   encoding: string,
   keyColumns?: readonly string[],
+  wanted?: string,
 ): Promise<Table> {
   const pieces = decodeLines(bytes, encoding);
   let start = '';
@@ -45,7 +46,7 @@ export async function readCsv(
     if (piece.done) break;
     start += piece.value;
   }
-  const header = findHeader(start, keyColumns);
+  const header = findHeader(start, keyColumns, wanted);
   const afterHeader = start.split('\n').slice(header.lines).join('\n');
 
   async function* pages(): AsyncGenerator<FileRow[]> {

@@ -35,7 +35,7 @@ function columnName(cell: string): string {
  * The header is the line that names an address column, or one of `keyColumns`, which also tells the delimiter.
  * A title can do so by chance, so the line with the most names wins.
  */
-export function findHeader(start: string, keyColumns: readonly string[] = []): Header {
+export function findHeader(start: string, keyColumns: readonly string[] = [], wanted = 'email or phone'): Header {
   const lines = start.split('\n');
   let best: Header | undefined;
   for (let above = 0; above < Math.min(lines.length, MAX_LINES_ABOVE); above++) {
@@ -53,7 +53,7 @@ export function findHeader(start: string, keyColumns: readonly string[] = []): H
       best = { delimiter, names, lines: above + cells.join('').split('\n').length };
     }
   }
-  if (!best) throw noHeader(lines);
+  if (!best) throw noHeader(lines, wanted);
 
   const named = best.names.filter(Boolean);
   if (named.length > MAX_COLUMNS) throw new Refusal('too-large', `The file has more than ${MAX_COLUMNS} columns.`);
@@ -66,12 +66,12 @@ function width(names: string[]): number {
   return names.filter(Boolean).length;
 }
 
-function noHeader(lines: string[]): Refusal {
+function noHeader(lines: string[], wanted: string): Refusal {
   const first = lines.find((line) => line.trim());
   if (!first) return new Refusal('invalid', 'The file is empty.');
   const quote = first.split('"').length % 2 === 0 ? ' It has a quote that is never closed.' : '';
   return new Refusal(
     'invalid',
-    `The file has no header with a column named email or phone. It starts with: ${first.slice(0, 100)}${quote}`,
+    `The file has no header with a column named ${wanted}. It starts with: ${first.slice(0, 100)}${quote}`,
   );
 }

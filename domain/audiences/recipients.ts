@@ -1,4 +1,5 @@
 // The recipients of earlier tasks, as rows of an audience.
+
 import { and, eq, isNotNull, isNull, lt, lte, ne, notInArray, or } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { definitions } from '../../schema/db/configuration.ts';
@@ -8,6 +9,7 @@ import { Refusal } from '../../schema/operations/refusal.ts';
 import type { AudiencePart } from '../../schema/operations/specs/audience.ts';
 import { endStates } from '../../schema/words.ts';
 import { RowStates } from '../ledger/row-states.ts';
+import { isSentinel } from '../reconciliation/sentinel-lines.ts';
 import type { Source } from './combine.ts';
 import type { FileRow } from './csv.ts';
 import { getFile } from './files.ts';
@@ -78,7 +80,9 @@ async function* rowsOf({ db, store }: Platform, task: TaskRow, wanted: Set<strin
     const chosen = (index: number): boolean => wanted.has(states.state(index));
     if (!batch.states.some((_, index) => chosen(index))) continue;
     // Bad and duplicate rows have no values, and stand for nobody.
-    const rows = (await readRows(store, batch)).filter(([, , values], index) => chosen(index) && values.length > 0);
+    const rows = (await readRows(store, batch)).filter(
+      ([line, , values], index) => chosen(index) && values.length > 0 && !isSentinel(line),
+    );
     yield rows.map(([line, , values]) => [line, values]);
   }
 }

@@ -1,5 +1,6 @@
 // Sharding's second pass, for one shard: gather its rows from the parts, mark duplicates,
 // cut batches, and enter them in the ledger. The same parts always give the same file.
+
 import { setImmediate as breathe } from 'node:timers/promises';
 import { eq, sql } from 'drizzle-orm';
 import type { Db } from '../../infra/clients/postgres.ts';
@@ -8,18 +9,16 @@ import type { Platform } from '../../infra/platform.ts';
 import { batches } from '../../schema/db/ledger.ts';
 import { parts, shards, type TaskRow } from '../../schema/db/tasks.ts';
 import type { ShardRow } from '../../schema/kafka/records.ts';
+import { storeLines } from '../ledger/lines.ts';
+import { addSentinels, sentinelBatches } from '../reconciliation/sentinels.ts';
 import { getTask } from '../tasks/transitions.ts';
 import { dealer } from '../traffic/weights.ts';
 import { cutBatches } from './batches.ts';
 
 const BATCHES_PER_INSERT = 2000;
 
-export async function loadShard(
-  { db, store }: Platform,
-  taskId: string,
-  shard: number,
-  beat: () => void,
-): Promise<void> {
+export async function loadShard(platform: Platform, taskId: string, shard: number, beat: () => void): Promise<void> {
+  const { db, store } = platform;
   const task = await getTask(db, taskId);
   if (!(await unloadedShards(db, task)).includes(shard)) return;
 
@@ -42,10 +41,12 @@ export async function loadShard(
   const key = `${task.tenantId}/tasks/${taskId}/shard-${shard}`;
   const contents: Buffer[] = [];
   const entries: (typeof batches.$inferInsert)[] = [];
+  const linesFrom = new Map<number, number[]>();
   const deal = dealer(task.routes);
   let start = 0;
-  for (const [size, content] of cutBatches(rows, task.batchRows as number)) {
-    const { length } = content;
+  for (const [lines, content] of cutBatches(rows, task.batchRows as number)) {
+    const [{ length }, size] = [content, lines.length];
+    linesFrom.set(start, lines);
     contents.push(content);
     entries.push({
       tenantId: task.tenantId,
@@ -62,14 +63,28 @@ export async function loadShard(
   }
   await store.write(key, Buffer.concat(contents));
 
+  const sentinels = shard === 0 ? await sentinelBatches(platform, task) : [];
   await db.transaction(async (tx) => {
     const first = await tx
       .insert(shards)
       .values({ tenantId: task.tenantId, taskId, shard })
       .onConflictDoNothing()
       .returning();
-    while (first.length > 0 && entries.length > 0)
-      await tx.insert(batches).values(entries.splice(0, BATCHES_PER_INSERT));
+    if (first.length === 0) return;
+    const added = [];
+    while (entries.length > 0)
+      added.push(
+        ...(await tx
+          .insert(batches)
+          .values(entries.splice(0, BATCHES_PER_INSERT))
+          .returning({ id: batches.id, start: batches.start })),
+      );
+    await storeLines(
+      tx,
+      task,
+      added.map(({ id, start }) => ({ id, lines: linesFrom.get(start) as number[] })),
+    );
+    await addSentinels(tx, taskId, sentinels);
   });
 }
 

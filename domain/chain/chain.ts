@@ -13,6 +13,7 @@ import { optOuts } from './nodes/opt-outs.ts';
 import { price } from './nodes/price.ts';
 import { quietHours } from './nodes/quiet-hours.ts';
 import { render } from './nodes/render.ts';
+import { track } from './nodes/track.ts';
 import { variant } from './nodes/variant.ts';
 
 const WAIT_WHILE_BLOCKED_MS = 1000;
@@ -30,6 +31,7 @@ export const nodes: ChainNode[] = [
   variant,
   frequencyCap,
   render,
+  track,
   compliance,
   price,
 ];
@@ -50,9 +52,9 @@ export async function runChain(pass: Pass, lease: Lease, messages: Message[]): P
   const { switches, held } = lease.circumstances;
   if (held) return blocked();
   try {
-    return await judge(pass, runningNodes(switches), messages, (message, verdict) => {
+    return await judge(pass, runningNodes(switches), messages, (message, verdict, node) => {
       if ('deferUntil' in verdict) lease.rows.reopen(message.index, verdict.deferUntil);
-      else lease.settle(message, verdict);
+      else lease.settle(message, { ...verdict, node });
     });
   } catch (error) {
     if (error instanceof NodeIsDown) return blocked();
@@ -70,7 +72,7 @@ export async function judge(
   pass: Pass,
   chain: ChainNode[],
   messages: Message[],
-  enter: (message: Message, verdict: NodeVerdict) => void,
+  enter: (message: Message, verdict: NodeVerdict, node: string) => void,
 ): Promise<Message[]> {
   let passing = messages;
   for (const node of chain) {
@@ -78,7 +80,7 @@ export async function judge(
     const due = onTrial ? passing.filter(({ inExperiment }) => inExperiment) : passing;
     if (due.length === 0) continue;
     const verdicts = await runNode(node, pass, due);
-    for (const [message, verdict] of verdicts) enter(message, verdict);
+    for (const [message, verdict] of verdicts) enter(message, verdict, node.name);
     if (verdicts.size > 0) passing = passing.filter((message) => !verdicts.has(message));
   }
   return passing;

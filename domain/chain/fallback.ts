@@ -1,8 +1,10 @@
 // A row that can't go on its channel may go on the next. The ledger adds it there in the commit that ends it here.
+
 import type { ShardRow } from '../../schema/kafka/records.ts';
 import { type FallbackCause, fallbackCauses } from '../../schema/words.ts';
 import { addressRows } from '../audiences/rows.ts';
 import type { LedgerRow, Verdict } from '../ledger/lease.ts';
+import { isSentinel } from '../reconciliation/sentinel-lines.ts';
 import { legAfter } from '../rules/sends.ts';
 import { undoChain } from './chain.ts';
 import type { Job } from './job.ts';
@@ -33,7 +35,7 @@ export function fallbackOf(pass: Pass): ((row: LedgerRow, verdict: Verdict) => S
   const toShardRow = addressRows(job.columns, next.channel, job.country, true);
   const counted: Message[] = [];
   return (row, verdict) => {
-    if (verdict.outcome === 'sent' || !fallsBack(job, verdict)) return undefined;
+    if (verdict.outcome === 'sent' || isSentinel(row.line) || !fallsBack(job, verdict)) return undefined;
     const { line, values, facts: { expiresAt, skip } = {} } = row as Message;
     // Not at the turn's end, or a cap over all channels would count the message against its own fallback.
     if (!skip && counted.push(row as Message) === 1) queueMicrotask(() => undoChain(pass, counted.splice(0)));

@@ -1,4 +1,6 @@
+import { anyOf } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
+import { providers } from '../../schema/db/configuration.ts';
 import { addressColumn } from '../audiences/addresses.ts';
 import { getFile } from '../audiences/files.ts';
 import { directColumns, isDirect } from '../direct/scenes.ts';
@@ -20,6 +22,8 @@ interface Frame {
   columns: string[];
   country?: string;
   localTime?: string | null;
+  /** Of its providers. */
+  sentinels?: Set<string>;
 }
 
 /** What the chain needs to know of one version of a task. None of it changes. */
@@ -55,6 +59,11 @@ export async function loadJob(platform: Platform, taskId: string, versionId?: st
   const plan = await planOf(db, task);
   const rule = await loadRule(db, versionId ?? task.versionId);
   const send = legOn(rule.spec, task.channel) as Leg;
+  const accounts = await db
+    .select({ spec: providers.spec })
+    .from(providers)
+    .where(anyOf(providers.id, task.providerIds));
+  const sentinels = accounts.flatMap(({ spec }) => spec.sentinels ?? []);
   return createJob(await compileSend(platform, rule, send, task.market), {
     tenantId: task.tenantId,
     ruleId: plan.ruleId,
@@ -67,5 +76,6 @@ export async function loadJob(platform: Platform, taskId: string, versionId?: st
       : (await getFile(db, task.tenantId, task.fileId as string)).columns,
     country: task.country ?? undefined,
     localTime: task.localTime,
+    sentinels: sentinels.length > 0 && !task.direct ? new Set(sentinels) : undefined,
   });
 }

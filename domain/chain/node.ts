@@ -25,6 +25,8 @@ export interface Message extends LedgerRow {
   content: Content | undefined;
   unsubscribeUrl: string | undefined;
   viewUrl: string | undefined;
+  /** Set by the track node: the content as it was. */
+  untracked: Content | undefined;
   /** Set by the price node, in millionths. */
   cost: number | undefined;
 }
@@ -78,6 +80,7 @@ export function toMessage(job: Job, [line, address, values, facts]: ShardRow, in
     content: undefined,
     unsubscribeUrl: undefined,
     viewUrl: undefined,
+    untracked: undefined,
     cost: undefined,
   };
   if (job.rule.experiment) message.inExperiment = isAmong(job, message, 'experiment', job.rule.experiment.percent);

@@ -47,8 +47,8 @@ export async function takeTurn(turn: Turn, rows: ShardRow[]): Promise<void> {
     if (cancelled.length > 0 && cancelled.includes(message.line)) lease.settle(message, CANCELLED);
     if (lease.rows.isFinal(message.index) || !lease.rows.needsDeduplication(message.index)) continue;
     if (dispatcher.account.spec.idempotent || !lease.rows.mayGoTo(message.index, providerId)) continue;
-    // Its variant died with the process, and only a hook's choice can't be made again.
-    if (!pass.job.rule.hook) message.variant = chooser(pass.job)(message);
+    // Its variant died with the process, and only a hook's or a test's choice can't be made again.
+    if (!pass.job.rule.hook && !pass.job.send.winner) message.variant = chooser(pass.job)(message);
     lease.settle(message, INTERRUPTED);
   }
   // The batch may now wait a whole turn for its first claim, and these rows are decided.
@@ -113,7 +113,9 @@ async function send({ pass, lease, dispatcher, watch }: Turn, messages: Message[
     }),
     onResults: (answered, answers, stale) => results.enter(answered, answers, stale),
   };
-  await (rate ? dispatchAtRate(platform.redis, dispatcher, parcel, rate) : dispatcher.dispatch(parcel));
+  const attributes = { 'fanfare.provider': dispatcher.account.name, 'fanfare.messages': messages.length };
+  const { end } = platform.tracing.start('call provider', attributes, lease.traceparent);
+  await (rate ? dispatchAtRate(platform.redis, dispatcher, parcel, rate) : dispatcher.dispatch(parcel)).finally(end);
   await results.finish();
   if (tab.usedUp) await meetBudget(pass, lease, messages, tab.usedUp);
 }

@@ -68,6 +68,7 @@ const providers: Shelf<'providers'> = {
     return (await grantedAccounts(db, member.tenantId)).map(({ spec, version }) => ({
       ...spec,
       guarantees: spec.guarantees && shown(spec.guarantees),
+      sentinels: member.operator ? spec.sentinels : undefined,
       version,
     }));
   },

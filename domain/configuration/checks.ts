@@ -22,6 +22,8 @@ import { readImage } from '../templates/images.ts';
 import { snippetsOf } from '../templates/snippets.ts';
 import { readGrants, requireGranted, requireGrantedTags } from '../tenants/grants.ts';
 import { findTenant } from '../tenants/tenants.ts';
+import { isStanding } from '../watching/conditions.ts';
+import { checkRoute } from '../watching/routes.ts';
 import { latestVersions } from './definitions.ts';
 import { type Library, versionsUsed } from './library.ts';
 import { about } from './place.ts';
@@ -42,6 +44,10 @@ export const entryChecks: { [K in Kind]?: (spec: Spec<K>, call: Call) => unknown
     if (minutesOf(from) === minutesOf(to)) throw new Refusal('invalid', 'from and to are the same time.');
   },
   approvalPolicies: checkApprovalPolicy,
+  alertRoutes: checkRoute,
+  alertRules({ name }) {
+    if (isStanding(name)) throw new Refusal('invalid', 'that is the name of an alert that Fanfare raises by itself.');
+  },
   budgets: ({ timeZone }) => checkZone(timeZone),
   blockedWords({ words }) {
     const empty = words.find((word) => !wordsOf(word));

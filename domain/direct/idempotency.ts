@@ -12,7 +12,7 @@ const KEEP = `
   select $1, * from unnest($2::text[], $3::text[], $4::text[]) given(key) order by key`;
 
 /** The order of an object's keys makes no other body. */
-function hashOf(request: Request): string {
+function hashOf({ traceparent: _, ...request }: Request): string {
   const sorted = (_key: string, value: unknown): unknown =>
     isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   return hash('sha256', JSON.stringify(request, sorted), 'base64url');

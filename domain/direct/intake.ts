@@ -39,7 +39,7 @@ export function acceptMessages(call: Call, request: Request): Promise<Accepted> 
   const key = `${call.member.tenantId} ${request.event}`;
   const intake = known.get(key) ?? new Intake(call, call.member.tenantId, request.event);
   known.set(key, intake);
-  return intake.accept(request);
+  return intake.accept({ ...request, traceparent: call.traceparent });
 }
 
 class Intake {

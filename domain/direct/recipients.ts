@@ -24,7 +24,7 @@ const MAX_LENGTH = { field: 320, row: 64 << 10, request: 16 << 20 };
 const UNKNOWN_CONTACT: Problem = { code: 'unknown-contact', message: 'There is no contact with that id.' };
 const DUPLICATE: Problem = { code: 'duplicate', message: 'An earlier recipient has the same address.' };
 
-export type Request = CheckedInput<'messages.send'>;
+export type Request = CheckedInput<'messages.send'> & { traceparent?: string };
 export type Problem = NonNullable<Accepted['recipients'][number]['error']>;
 
 export interface Prepared {

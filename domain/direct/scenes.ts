@@ -7,9 +7,25 @@ import { attributesOf, type CompiledSend } from '../rules/content.ts';
 
 export const SCENE_RULE = 'scene.';
 
-export function ruleOfScene({ name, send, sendWithin = '24h', campaign }: Spec<'scenes'>): Spec<'rules'> | undefined {
+export function ruleOfScene({
+  name,
+  send,
+  sendWithin = '24h',
+  campaign,
+  attributeWithin,
+}: Spec<'scenes'>): Spec<'rules'> | undefined {
   const fixed = { audience: '', schedule: 'now', startWithin: sendWithin } as const;
-  return send && { ...fixed, name: SCENE_RULE + name, scene: name, send, sendWithin, ...(campaign && { campaign }) };
+  return (
+    send && {
+      ...fixed,
+      name: SCENE_RULE + name,
+      scene: name,
+      send,
+      sendWithin,
+      ...(campaign && { campaign }),
+      ...(attributeWithin && { attributeWithin }),
+    }
+  );
 }
 
 export function isDirect({ name }: Pick<Spec<'rules'>, 'name'>): boolean {

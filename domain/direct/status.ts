@@ -8,9 +8,11 @@ import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
 import { MAX_LINES_APART } from '../ledger/inline.ts';
 import { RowStates, type Waits } from '../ledger/row-states.ts';
-import { messageId } from '../messages/ids.ts';
+import { messageId, splitId } from '../messages/ids.ts';
 import { fromMillionths } from '../money/amounts.ts';
 import { getAccount } from '../providers/accounts.ts';
+import { factsOf, keyOf, trackOf } from '../receipts/facts.ts';
+import { stateOf, stepsOf } from '../receipts/steps.ts';
 import { taskRefs } from '../tasks/refs.ts';
 import { followerOf } from '../tasks/transitions.ts';
 
@@ -46,8 +48,8 @@ async function locateIn(db: Db, task: TaskRow | undefined, line: number, locks: 
 
 async function locate({ db, member }: Call, given: string, locks = false): Promise<Located> {
   const id = given.toLowerCase();
-  const line = Number.parseInt(id.slice(-8), 16);
-  const own = and(eq(tasks.tenantId, member.tenantId), eq(tasks.messagePrefix, id.slice(0, -8)));
+  const { prefix, line } = splitId(id);
+  const own = and(eq(tasks.tenantId, member.tenantId), eq(tasks.messagePrefix, prefix));
   for (const task of line < 2 ** 31 ? await db.select().from(tasks).where(own) : []) {
     const found = await locateIn(db, task, line, locks);
     if (found) return found;
@@ -76,6 +78,15 @@ export async function showMessage(call: Call, id: string): Promise<Status> {
     channel: task.channel,
     address,
     outcome: last?.outcome ?? (isCancelled ? 'skipped' : 'pending'),
+    state:
+      last?.outcome === 'sent'
+        ? stateOf(
+            stepsOf(
+              (await factsOf(db, [last])).get(keyOf(last)) ?? [],
+              await trackOf(db, last.versionId, task.channel),
+            ),
+          )
+        : null,
     reason: last ? last.reason : isCancelled ? 'cancelled' : null,
     detail: last?.detail ?? null,
     providerId: last?.providerId ?? null,

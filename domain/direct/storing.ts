@@ -23,7 +23,7 @@ const TAKE_LINES = `
   ) < ${MAX_DUE} as has_room`;
 
 const ADD = `
-  select id, task_id, provider_id, key, start, length, rows from add_batches($1, $2, '{}') where fed_until is not null`;
+  select id, task_id, provider_id, key, start, length, rows, $3::text as traceparent from add_batches($1, $2, '{}') where fed_until is not null`;
 
 export interface Entry extends Prepared {
   request: Request;
@@ -67,7 +67,7 @@ export async function storeMessages(
     const added = await tx.query<Fed & { provider_id: string }>({
       name: 'add-batches',
       text: ADD,
-      values: [JSON.stringify(batches), interval(platform.settings.FANFARE_LEASE)],
+      values: [JSON.stringify(batches), interval(platform.settings.FANFARE_LEASE), entries[0]?.request.traceparent],
     });
     const answers = answersOf(stream, entries, firstLine);
     await keepAnswers(

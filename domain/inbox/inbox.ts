@@ -4,6 +4,7 @@ import { inboxMessages as messages } from '../../schema/db/traffic.ts';
 import type { InboxMessage } from '../../schema/operations/inbox.ts';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
+import { enqueue } from '../receipts/queue.ts';
 import type { Reader } from './tokens.ts';
 
 const isUnread = isNull(messages.readAt);
@@ -25,6 +26,14 @@ function present({ id, subject, text, ...times }: typeof messages.$inferSelect):
     deliveredAt: times.deliveredAt?.toISOString() ?? null,
     readAt: times.readAt?.toISOString() ?? null,
   };
+}
+
+function report(db: Db, type: 'delivered' | 'opened', some: { id: string }[]): Promise<void> {
+  return enqueue(
+    db,
+    null,
+    some.map(({ id }) => ({ id, type, at: Date.now() })),
+  );
 }
 
 export async function countUnread(db: Db, reader: Reader): Promise<{ unread: number }> {
@@ -67,17 +76,20 @@ export async function deliverInbox(
         isNull(messages.deliveredAt),
       ),
     );
+  await report(db, 'delivered', fresh);
   for (const message of fresh) message.deliveredAt = deliveredAt.toISOString();
   return inbox;
 }
 
 /** One message, or all. */
 export async function markRead(db: Db, reader: Reader, id?: string): Promise<{ unread: number }> {
-  const { rowCount } = await db
+  const read = await db
     .update(messages)
     .set({ readAt: sql`coalesce(read_at, now())`, deliveredAt: sql`coalesce(delivered_at, now())` })
-    .where(shownTo(reader, id ? eq(messages.id, id) : isUnread));
-  if (id && !rowCount) throw new Refusal('not-found', `You have no message ${id}.`);
+    .where(shownTo(reader, id ? eq(messages.id, id) : isUnread))
+    .returning({ id: messages.id });
+  if (id && read.length === 0) throw new Refusal('not-found', `You have no message ${id}.`);
+  await report(db, 'opened', read);
   return countUnread(db, reader);
 }
 

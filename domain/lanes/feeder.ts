@@ -68,11 +68,12 @@ const FEED = `
   update batches set fed_until = now() + $4, fed_to = $2
   -- A batch that is fed twice does no harm, so this needn't wait for the disk.
   where id = any(array(select id from next where fits)) and set_config('synchronous_commit', 'off', true) = 'off'
-  returning id, task_id, key, start, length, rows`;
+  returning id, task_id, key, start, length, rows, (select traceparent from tasks where id = task_id)`;
 
 export interface Fed extends Place {
   id: string;
   task_id: string;
+  traceparent: string;
 }
 
 /** Tops the lane up to its window, shared among its tasks of the highest priority that has work. A batch that is lost is fed again after a lease. */
@@ -98,7 +99,7 @@ export async function publishBatches(platform: Platform, lane: Lane, batches: Fe
   const records = await Promise.all(
     batches.map(async (batch) => {
       const { id, task_id: task, key, start } = batch;
-      const span = tracing.start('feed batch', { 'fanfare.task': task, 'fanfare.batch': id });
+      const span = tracing.start('feed batch', { 'fanfare.task': task, 'fanfare.batch': id }, batch.traceparent);
       const { traceparent } = span;
       const headers: BatchHeaders = { batch: id, place: `${key}@${start}`, task, tenant: lane.tenantId, traceparent };
       try {

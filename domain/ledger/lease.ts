@@ -27,6 +27,7 @@ export interface Verdict {
   reason?: string;
   detail?: string;
   providerId?: string;
+  node?: string;
 }
 
 type RecordHead = Omit<
@@ -88,6 +89,7 @@ const WRITE = 'select write_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 
 export class Lease {
   readonly batchId: number;
   readonly providerId: string;
+  readonly traceparent: string;
   readonly rows: RowStates;
   readonly circumstances: Circumstances;
   /** True once another holder has taken the batch. */
@@ -100,7 +102,6 @@ export class Lease {
   readonly #platform: Platform;
   readonly #taken: Taken;
   readonly #head: RecordHead;
-  readonly #traceparent: string;
   readonly #renewal: NodeJS.Timeout;
   #writes: number;
   readonly #settled = new Settlements<Outcome>();
@@ -126,7 +127,7 @@ export class Lease {
     this.#platform = platform;
     this.#taken = taken;
     this.#head = head;
-    this.#traceparent = headers.traceparent;
+    this.traceparent = headers.traceparent;
     this.#writes = taken.writes;
     this.batchId = Number(headers.batch);
     this.providerId = providerId;
@@ -220,7 +221,7 @@ export class Lease {
     const { tab } = this;
     const refund = tab?.takeRefunds() ?? 0;
     for (const { index } of claims) this.rows.claim(index);
-    const rest = [waits, dueAt, due?.boundTo, lease, recordText, this.#traceparent];
+    const rest = [waits, dueAt, due?.boundTo, lease, recordText, this.traceparent];
     const send = (rows: LedgerRow[]): Promise<string> => {
       const states = new RowStates(Buffer.from(unclaimed), {});
       for (const { index } of rows) states.claim(index);

@@ -115,6 +115,13 @@ export class RowStates {
     return outcome;
   }
 
+  /** The one change to a final row. False unless it was unknown. */
+  confirm(index: number): boolean {
+    if (index < 0 || this.state(index) !== 'unknown') return false;
+    this.bytes[index] = (this.#byte(index) & ~STATE) | STATES.indexOf('sent');
+    return true;
+  }
+
   /**
    * When the first row without an outcome is due (0 for at once) and where it must go, if there is such a row.
    * Of those that are due already, one that may go anywhere comes first.

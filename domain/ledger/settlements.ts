@@ -16,18 +16,19 @@ export class Settlements<Result> {
     attempts: number,
     cost?: number,
   ): void {
-    const { reason, providerId } = verdict;
+    const { reason, providerId, node } = verdict;
     const detail = verdict.detail?.slice(0, MAX_DETAIL_LENGTH);
     const variant = chosen?.name;
     const group = inExperiment || cost !== undefined ? `${variant} ${inExperiment} ${cost}` : variant;
     let last = this.#latest.get(group);
-    const alike = last?.outcome === outcome && last.reason === reason && last.detail === detail;
+    const alike = last?.outcome === outcome && last.reason === reason && last.detail === detail && last.node === node;
     if (!last || !alike || last.attempts !== attempts || !last.providerIds !== !providerId) {
       last = {
         outcome,
         reason,
         detail,
         variant,
+        node,
         inExperiment,
         attempts,
         cost,

@@ -8,7 +8,7 @@ import { addressHash } from '../audiences/addresses.ts';
 
 const COLUMNS = [
   ...['at', 'batch_id', 'tenant_id', 'task_id', 'version_id', 'number', 'provider'],
-  ...['attempts', 'outcome', 'reason', 'detail', 'variant', 'in_experiment', 'cost'],
+  ...['attempts', 'outcome', 'reason', 'detail', 'variant', 'node', 'in_experiment', 'cost'],
   ...['line', 'address_hash', 'address', 'provider_id'],
 ];
 const COPY = `copy message_details (${COLUMNS.join(', ')}) from stdin (format binary)`;
@@ -35,12 +35,24 @@ export async function copyDetails(client: PoolClient, records: OutcomeRecord[]):
 
 function encodeRows(
   ofRecord: Buffer,
-  { outcome, reason, detail, variant, inExperiment, cost, attempts, lines, addresses, providerIds }: Settlement<string>,
+  {
+    outcome,
+    reason,
+    detail,
+    variant,
+    node,
+    inExperiment,
+    cost,
+    attempts,
+    lines,
+    addresses,
+    providerIds,
+  }: Settlement<string>,
 ): Buffer {
   const shared = Buffer.concat([
     ofRecord,
     integer(2, attempts),
-    ...[outcome, reason, detail, variant].map(text),
+    ...[outcome, reason, detail, variant, node].map(text),
     flag(inExperiment),
     cost === undefined ? text() : integer(8, cost),
   ]);

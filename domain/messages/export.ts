@@ -8,6 +8,8 @@ import { placeFields, readRows, unloadedShards } from '../audiences/shards.ts';
 import { RowStates } from '../ledger/row-states.ts';
 import { fromMillionths } from '../money/amounts.ts';
 import { getAccount } from '../providers/accounts.ts';
+import { factsOfBatches, trackOf } from '../receipts/facts.ts';
+import { stateOf, stepsOf } from '../receipts/steps.ts';
 import { ownTask } from '../tasks/reports.ts';
 import { messageId } from './ids.ts';
 import { versionReader } from './versions.ts';
@@ -28,6 +30,7 @@ const HEADER = [
   'in_experiment',
   'cost',
   'provider',
+  'state',
 ];
 const ROWS_PER_QUERY = 4000;
 
@@ -92,6 +95,10 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
       rules,
     );
 
+    const facts = await factsOfBatches(reports, ids);
+    const track = await trackOf(reports, task.versionId, task.channel);
+    const stateAt = new Map([...facts].map(([key, own]) => [Number(key.split('.')[1]), stateOf(stepsOf(own, track))]));
+
     const rows = (await Promise.all(some.map((batch) => readRows(store, batch)))).flat();
     // A row that is being sent again still has the details of its earlier outcome.
     const states = new RowStates(Buffer.concat(some.map((batch) => batch.states)), {});
@@ -130,6 +137,7 @@ async function* lines({ reports, store }: Call, task: TaskRow): AsyncGenerator<U
           inExperiment,
           cost && fromMillionths(cost),
           attempts ? (provider ?? first.name) : '',
+          outcome === 'sent' ? (stateAt.get(line) ?? outcome) : '',
         ];
       }),
     );

@@ -12,6 +12,8 @@ import { findPerson } from '../people/person.ts';
 import { messageId } from './ids.ts';
 import { versionReader } from './versions.ts';
 
+export type Found = MessageDetails & { batchId: number; versionId: string; firstProvider: string };
+
 export function findMessages(
   call: Call,
   { address, contact, ...filter }: CheckedInput<'messages.find'>,
@@ -28,7 +30,7 @@ export function findMessages(
 export async function messagesOf(
   { reports, member }: Call,
   { addresses, providerId, limit, offset }: Omit<CheckedInput<'messages.find'>, 'address'> & { addresses?: string[] },
-): Promise<MessageDetails[]> {
+): Promise<Found[]> {
   const latest = reports
     .selectDistinctOn([details.batchId, details.line])
     .from(details)
@@ -62,6 +64,7 @@ export async function messagesOf(
     id: messageId(task.messagePrefix, message.line),
     task: task.id,
     provider: message.provider ?? first.name,
+    firstProvider: first.name,
     cost: message.cost && fromMillionths(message.cost),
     rule: rule.name,
     at: message.at.toISOString(),

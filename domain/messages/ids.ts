@@ -9,3 +9,8 @@ export function messageIdPrefix({ planId, channel }: { planId: string; channel: 
 export function messageId(prefix: string, line: number): string {
   return prefix + line.toString(16).padStart(8, '0');
 }
+
+/** Takes an id in lower case. */
+export function splitId(id: string): { prefix: string; line: number } {
+  return { prefix: id.slice(0, -8), line: Number.parseInt(id.slice(-8), 16) };
+}

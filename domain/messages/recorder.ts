@@ -1,28 +1,25 @@
 // Turns outcome records into message details and counters. Deleting a record from the ledger's
 // outbox in the same transaction is what makes a repeated one harmless.
+
 import { and, eq, inArray, isNull } from 'drizzle-orm';
 import type { PoolClient } from 'pg';
 import type { KafkaRecord } from '../../infra/clients/kafka.ts';
-import { inTransaction } from '../../infra/clients/postgres.ts';
+import { dbOf, inTransaction } from '../../infra/clients/postgres.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { tasks } from '../../schema/db/tasks.ts';
 import type { OutcomeRecord } from '../../schema/kafka/records.ts';
 import { detailsTopic } from '../../schema/kafka/topics.ts';
+import { announceOutcomes } from '../deliveries/webhooks.ts';
 import { taskRefs } from '../tasks/refs.ts';
 import { accountedFor, hasAllRows } from '../tasks/tally.ts';
 import { copyDetails } from './copy-details.ts';
+import { countOutcomes } from './counters.ts';
 import { listExhaustedRows, listUnreadableRecord } from './dead-letters.ts';
 
 const DELETE = `
   delete from outcomes o using unnest($1::bigint[], $2::bigint[]) as r(batch_id, number)
   where o.batch_id = r.batch_id and o.number = r.number
   returning o.batch_id || '.' || o.number as name`;
-
-// In a fixed order, so that two recorders can't deadlock.
-const COUNT = `
-  insert into task_counts
-  select * from jsonb_populate_recordset(null::task_counts, $1) order by task_id, outcome, reason, variant
-  on conflict (task_id, outcome, reason, variant) do update set count = task_counts.count + excluded.count`;
 
 export function createRecorder(platform: Platform): (records: KafkaRecord[]) => Promise<void> {
   const { pool, db, temporal } = platform;
@@ -71,19 +68,8 @@ async function write(client: PoolClient, records: Map<string, OutcomeRecord>): P
   if (fresh.length > 0) {
     await copyDetails(client, fresh);
     await listExhaustedRows(client, fresh);
-    await client.query({ name: 'count-outcomes', text: COUNT, values: [JSON.stringify(countOutcomes(fresh))] });
+    await announceOutcomes(dbOf(client), fresh);
+    await countOutcomes(dbOf(client), fresh);
   }
   return fresh;
-}
-
-function countOutcomes(records: OutcomeRecord[]): object[] {
-  const counters = new Map<string, { count: number } & Record<string, unknown>>();
-  for (const { tenantId, taskId, settlements } of records) {
-    for (const { outcome, reason = '', variant = '', lines } of settlements) {
-      const key = `${taskId} ${outcome} ${reason} ${variant}`;
-      const count = (counters.get(key)?.count ?? 0) + lines.length;
-      counters.set(key, { tenant_id: tenantId, task_id: taskId, outcome, reason, variant, count });
-    }
-  }
-  return [...counters.values()];
 }

@@ -3,6 +3,7 @@ import type { Channel } from '../../schema/words.ts';
 import { variantsOf } from '../rules/content.ts';
 import { type LoadedRule, loadRule } from '../rules/loading.ts';
 import { legOn } from '../rules/sends.ts';
+import { variantName } from '../rules/variant-labels.ts';
 
 export interface MessageVersion {
   version: number;
@@ -20,7 +21,7 @@ export async function versionReader(
   return (versionId, channel, variant) => {
     const { version, spec, library } = known.get(versionId) as LoadedRule;
     const send = legOn(spec, channel);
-    const template = send && variantsOf(send).find(({ name = null }) => name === variant)?.template;
+    const template = send && variantsOf(send).find(({ name }) => name === variantName(variant))?.template;
     return {
       version,
       template: typeof template === 'string' ? `${template}@${library('templates', template).version}` : null,

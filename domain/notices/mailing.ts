@@ -1,14 +1,32 @@
 // Notices go by the platform's own mail server and not through a lane, since a lane may be what has failed.
+
 import { and, eq, gt, isNotNull, isNull, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
+import type { Settings } from '../../infra/settings.ts';
 import { members, notices } from '../../schema/db/access.ts';
 
 const TRY_FOR_MS = 86_400_000;
 const AT_ONCE = 100;
 
+type Mailer = (mail: { to: string; subject: string; text: string }) => Promise<unknown>;
+
+export async function openMailer(
+  { FANFARE_NOTICE_URL: url, FANFARE_NOTICE_FROM: from }: Settings,
+  timeoutMs: number,
+): Promise<Mailer> {
+  if (!url) throw new Error('FANFARE_NOTICE_URL is not set');
+  const { createTransport } = await import('nodemailer');
+  const transport = createTransport({
+    url,
+    connectionTimeout: timeoutMs,
+    greetingTimeout: timeoutMs,
+    socketTimeout: timeoutMs,
+  });
+  return ({ to, subject, text }) => transport.sendMail({ from, to, subject: `Fanfare: ${subject}`, text });
+}
+
 export async function mailNotices({ db, settings, log }: Platform, beat: () => void): Promise<void> {
-  const { FANFARE_NOTICE_URL: url, FANFARE_NOTICE_FROM: from, FANFARE_LEASE: lease } = settings;
-  if (!url) return;
+  if (!settings.FANFARE_NOTICE_URL) return;
   const waiting = await db
     .select({
       id: notices.id,
@@ -30,19 +48,12 @@ export async function mailNotices({ db, settings, log }: Platform, beat: () => v
     .limit(AT_ONCE);
   if (waiting.length === 0) return;
 
-  const { createTransport } = await import('nodemailer');
   // The sweep must beat again before its lease is over.
-  const timeout = lease / 4;
-  const transport = createTransport({
-    url,
-    connectionTimeout: timeout,
-    greetingTimeout: timeout,
-    socketTimeout: timeout,
-  });
+  const mail = await openMailer(settings, settings.FANFARE_LEASE / 4);
   for (const { id, to, subject, text } of waiting) {
     beat();
     try {
-      await transport.sendMail({ from, to: to as string, subject: `Fanfare: ${subject}`, text });
+      await mail({ to: to as string, subject, text });
     } catch (err) {
       log.warn({ err }, 'A notice could not be mailed');
       // A refusal for good is of one mail, and must not hold up the others.

@@ -82,6 +82,8 @@ async function doubtWhatMayHaveGone(platform: Platform): Promise<number> {
   const { db } = platform;
   // Kafka and Redis still hold records and marks under numbers that the database would hand out again.
   await db.execute(sql`select setval('batches_id_seq', nextval('batches_id_seq') + 1000000000)`);
+  // And so do the links in messages that have gone out.
+  await db.execute(sql`select setval('links_id_seq', nextval('links_id_seq') + 1000000000)`);
   await db.execute(sql`update batches set fence = fence + 1000000, writes = writes + 1000000 where due_at is not null`);
 
   for await (const occurrence of occurrencesThatMayHaveGone(platform)) {

@@ -1,30 +1,15 @@
 // Deletes what has outlived its limit. Suppressions, what is in force, and all that an unfinished
 // task needs are never touched.
-import { ScheduleAlreadyRunning } from '@temporalio/client';
+
 import { and, eq, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { tenants } from '../../schema/db/access.ts';
 import { tasks } from '../../schema/db/tasks.ts';
-import { startOptions } from '../../schema/temporal/ids.ts';
-import { retentionEvery, taskQueue } from '../../temporal.config.ts';
+import { giveUp } from '../deliveries/courier.ts';
 import { BY_HAND, ONCE } from '../rules/occurrences.ts';
 
 /** So that a backlog doesn't make one statement run into its time-out. */
 const ROWS_AT_ONCE = 50_000;
-
-export async function scheduleRetention({ temporal }: Platform): Promise<void> {
-  const start = startOptions('retention', {});
-  const action = { type: 'startWorkflow', workflowType: 'retention', taskQueue, ...start } as const;
-  try {
-    await temporal.client.schedule.create({
-      scheduleId: start.workflowId,
-      spec: { intervals: [{ every: retentionEvery }] },
-      action,
-    });
-  } catch (error) {
-    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
-  }
-}
 
 export async function enforceRetention(platform: Platform, beat: () => void): Promise<void> {
   const { settings } = platform;
@@ -32,6 +17,9 @@ export async function enforceRetention(platform: Platform, beat: () => void): Pr
   const messagesBefore = ago(settings.FANFARE_KEEP_MESSAGES);
   await purgeTasks(platform, messagesBefore, beat);
   await dropDetails(platform, messagesBefore);
+  // A target that hangs is tried too seldom to use up its deliveries' attempts.
+  const triedFor = settings.FANFARE_WEBHOOK_DELAYS.reduce((sum, delay) => sum + 1.1 * delay, 3_600_000);
+  await giveUp(platform.db, sql`created_at < ${ago(triedFor)}`, 'took nothing in time');
   const uploadsBefore = ago(settings.FANFARE_KEEP_UPLOADS);
   for (const statement of deletions(messagesBefore, ago(settings.FANFARE_KEEP_HISTORY), uploadsBefore)) {
     let deleted: number | null;
@@ -58,7 +46,11 @@ async function purgeTasks({ db, store }: Platform, before: Date, beat: () => voi
   for (const { id, tenant_id: tenantId } of purged.rows) {
     beat();
     await store.remove(`${tenantId}/tasks/${id}`);
-    for (const table of ['batches', 'shards', 'parts'])
+    const own = sql`select id from batches where task_id = ${id}`;
+    const some = sql`select ctid from receipts where batch_id in (${own}) limit ${ROWS_AT_ONCE}`;
+    while ((await db.execute(sql`delete from receipts where ctid = any(array(${some}))`)).rowCount) beat();
+    await db.execute(sql`delete from links where task_id = ${id} and line > 0`);
+    for (const table of ['batches', 'line_pages', 'shards', 'parts'])
       await db.execute(sql`delete from ${sql.identifier(table)} where task_id = ${id}`);
     await db.update(tasks).set({ shards: null }).where(eq(tasks.id, id));
   }
@@ -100,11 +92,19 @@ function deletions(messagesBefore: Date, historyBefore: Date, uploadsBefore: Dat
     sql`delete from fallback_addresses where ctid = any(array(
           select ctid from fallback_addresses a
           where not exists (select from tasks where plan_id = a.plan_id and purged_at is null) limit ${ROWS_AT_ONCE}))`,
+    sql`delete from conversions where ctid = any(array(select ctid from conversions where created_at < ${messagesBefore} limit ${ROWS_AT_ONCE}))`,
+    sql`delete from stray_receipts where ctid = any(array(select ctid from stray_receipts where at < ${messagesBefore} limit ${ROWS_AT_ONCE}))`,
+    sql`delete from sightings where at < ${messagesBefore}`,
+    sql`delete from alerts where resolved_at < ${messagesBefore}`,
+    sql`delete from findings where found_at < ${historyBefore}`,
+    sql`delete from vendor_summaries where day < ${historyBefore}`,
     sql`delete from imports where closed_at < ${uploadsBefore}`,
     sql`delete from erasures where closed_at < ${historyBefore}`,
     sql`delete from tokens where expires_at < now() or member_id in (select id from members where removed_at is not null)`,
     sql`delete from doubted_occurrences where created_at < ${historyBefore} and occurrence <> ${ONCE}`,
     sql`with counts as (delete from task_counts where task_id in (${oldTasks})),
+          steps as (delete from receipt_counts where task_id in (${oldTasks})),
+          tracked as (delete from links where task_id in (${oldTasks})),
           transitions as (delete from task_transitions where task_id in (${oldTasks}))
         delete from tasks where id in (${oldTasks})`,
     // A rule's one occurrence, and its latest, are what keep it from being sent again.

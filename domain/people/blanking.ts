@@ -1,11 +1,13 @@
 // Blanks erased people's rows. An object is written again at its old length, so that every offset
 // into it still holds.
+
 import { and, arrayOverlaps, eq, isNull, sql } from 'drizzle-orm';
 import { anyOf, type Db } from '../../infra/clients/postgres.ts';
 import { MissingObject, readObject } from '../../infra/clients/store.ts';
 import type { Platform } from '../../infra/platform.ts';
 import { batches, messageDetails } from '../../schema/db/ledger.ts';
 import { deadLetters } from '../../schema/db/operations.ts';
+import { links, receipts } from '../../schema/db/receipts.ts';
 import { parts } from '../../schema/db/tasks.ts';
 import { addressHash } from '../audiences/addresses.ts';
 import { readLines, type StoredFile } from '../audiences/files.ts';
@@ -54,6 +56,7 @@ export async function blankTask(
   // A closed task has no more use for its parts.
   for (const { key } of await db.select({ key: parts.key }).from(parts).where(eq(parts.taskId, taskId)))
     await store.remove(key);
+  await db.delete(links).where(and(eq(links.taskId, taskId), anyOf(links.line, lines)));
   await db.delete(deadLetters).where(and(eq(deadLetters.taskId, taskId), anyOf(deadLetters.line, lines)));
 
   const all = await db
@@ -91,6 +94,10 @@ export async function blankTask(
 }
 
 async function blankDetails(db: Db, batchIds: number[], lines: number[]): Promise<void> {
+  await db
+    .update(receipts)
+    .set({ detail: null })
+    .where(and(anyOf(receipts.batchId, batchIds), anyOf(receipts.line, lines)));
   await db
     .update(messageDetails)
     .set(BLANK_DETAILS)

@@ -6,6 +6,8 @@ import type { Call } from '../access/call.ts';
 import { loadJob } from '../chain/job.ts';
 import { exportInboxes } from '../inbox/inbox.ts';
 import { messagesOf } from '../messages/find.ts';
+import { reportOf } from '../receipts/entering.ts';
+import { factsOf, keyOf } from '../receipts/facts.ts';
 import { consentsOf } from '../suppressions/consents.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
 import { searchDirect } from './direct-search.ts';
@@ -59,6 +61,8 @@ export async function exportPerson(call: Call, typed: string): Promise<Output<'p
       values: Object.fromEntries(values.map((value, at) => [columns[at], value])),
     });
   }
+  const messages = await messagesOf(call, { addresses: [...addresses, ...person.ids], limit: MAX_MESSAGES, offset: 0 });
+  const facts = await factsOf(db, messages);
   return {
     directRows,
     inbox: await exportInboxes(db, tenantId, person.ids),
@@ -66,7 +70,10 @@ export async function exportPerson(call: Call, typed: string): Promise<Output<'p
     contacts,
     consents: given.map((row) => ({ ...row, givenAt: row.givenAt.toISOString() })),
     suppressions: barred.map((row) => ({ ...row, createdAt: row.createdAt.toISOString() })),
-    messages: await messagesOf(call, { addresses: [...addresses, ...person.ids], limit: MAX_MESSAGES, offset: 0 }),
+    messages,
+    receipts: messages.flatMap((message) =>
+      (facts.get(keyOf(message)) ?? []).flatMap((fact) => reportOf(message, fact)),
+    ),
     fileRows,
   };
 }

@@ -14,6 +14,7 @@ import { type Leg, legsOf, providersOf, weightsOf } from '../rules/sends.ts';
 import { timingOf } from '../rules/timing.ts';
 import { standingPause } from '../tasks/brakes.ts';
 import { SYSTEM, transition } from '../tasks/transitions.ts';
+import { traceFor } from '../watching/traces.ts';
 import { derivedId } from './derived-id.ts';
 
 /** Makes a plan with a task for each channel and market. Does nothing if the occurrence has a plan. */
@@ -44,6 +45,7 @@ export async function createPlan(
     planId,
     versionId: rule.id,
     priority: spec.priority,
+    traceparent: await traceFor(tx, ruleId),
     state: 'scheduled',
     cause,
   } as const;

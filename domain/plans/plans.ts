@@ -138,7 +138,7 @@ export async function runRule(call: Call, name: string): Promise<string> {
   if (at.getTime() >= validity(approved.spec).until)
     throw new Refusal('conflict', `The rule ${name} was valid until ${approved.spec.validUntil}.`);
   const occurrence = `${BY_HAND}${at.toISOString()}`;
-  const planId = await createPlan(db, ref, approved, { name: occurrence, at });
+  const planId = await createPlan(db, ref, approved, { name: occurrence, at }, { traceparent: call.traceparent });
   call.afterCommit(() => call.temporal.start('plan', { ...ref, planId, occurrence }));
   return planId;
 }

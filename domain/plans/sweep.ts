@@ -2,6 +2,7 @@ import { and, eq, isNotNull, isNull, lt, or } from 'drizzle-orm';
 import type { Platform } from '../../infra/platform.ts';
 import { erasures, imports } from '../../schema/db/people.ts';
 import { plans, tasks } from '../../schema/db/tasks.ts';
+import { watch } from '../../schema/db/watching.ts';
 import { unattendedApprovals } from '../approvals/progress.ts';
 import { advanceStreams } from '../direct/streams.ts';
 import { watchBudgets } from '../money/budgets.ts';
@@ -13,6 +14,7 @@ import { taskRefs } from '../tasks/refs.ts';
 /** Repeats the starts and signals that were lost between a commit and Temporal. */
 export async function sweep(platform: Platform, beat: () => void): Promise<void> {
   const { db, temporal } = platform;
+  await db.update(watch).set({ sweptAt: new Date() });
   for (const ref of await unattendedApprovals(db)) {
     beat();
     await temporal.start('approval', ref);

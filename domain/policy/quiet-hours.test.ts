@@ -16,7 +16,7 @@ test.each([
   expect(quietUntil(period, 'America/New_York', Date.parse(at))).toBe(until && Date.parse(until));
 });
 
-test('a wait ends later than it starts, within a day or so, and when it is no longer quiet', () => {
+test('a wait ends later than it starts, within a day or so, and when it is no longer quiet', async () => {
   const clock = fc.nat(95).map((quarter) => `${Math.floor(quarter / 4)}:${(quarter % 4) * 15}`);
   const zone = fc.constantFrom('America/New_York', 'Australia/Lord_Howe', 'Asia/Kathmandu', 'America/Santiago');
   const nearAChange = fc.constantFrom('2027-03-13', '2027-11-06', '2027-04-03', '2027-09-04', '2027-10-02');
@@ -30,5 +30,5 @@ test('a wait ends later than it starts, within a day or so, and when it is no lo
     const again = quietUntil({ from, to }, name, until);
     expect(again === undefined || again - until > 22 * 3_600_000).toBe(true);
   });
-  fc.assert(property, { seed: 2027, numRuns: 1000 });
+  await fc.assert(property, { seed: 2027, numRuns: 1000 });
 });

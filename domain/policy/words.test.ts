@@ -21,7 +21,7 @@ test("a signed link's random letters are no words", () => {
   expect(finder.findInRendered({ pieces: ['Stop: ', link], fixed: new Set(['Stop: ']) }, [link])).toBeUndefined();
 });
 
-test('searching in pieces finds something exactly when a pattern does in the whole', () => {
+test('searching in pieces finds something exactly when a pattern does in the whole', async () => {
   const piece = fc
     .array(fc.constantFrom('free', 'beer', 'as', 's', 'x', ' ', ' ', '. ', '最', '好', 'É'), {
       maxLength: 25,
@@ -35,5 +35,5 @@ test('searching in pieces finds something exactly when a pattern does in the who
       /(?<![a-zÉ])(free[ .]+beer|ass)(?![a-zÉ])|最[ .]*好/.test(pieces.join('')),
     );
   });
-  fc.assert(property, { seed: 2027, numRuns: 5000 });
+  await fc.assert(property, { seed: 2027, numRuns: 5000 });
 });

@@ -9,16 +9,26 @@ import type { Change } from '../../schema/operations/configuration.ts';
 import { providerFields, type Spec } from '../../schema/operations/kinds.ts';
 import { check, Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
+import { normaliseOrRefuse } from '../audiences/addresses.ts';
 import { checkPrices } from '../money/prices.ts';
+import { sources } from '../receipts/sources.ts';
 import { checkGuarantees } from '../traffic/shares.ts';
 import type { Connection } from './provider.ts';
 import { providerType } from './registry.ts';
 import { checkSender } from './senders.ts';
 
+const CONFIRM_WITHIN = '72h';
+
 export type Account = typeof providers.$inferSelect;
 
 export function getAccount(db: Db, id: string): Promise<Account> {
   return one(db.select().from(providers).where(eq(providers.id, id)));
+}
+
+export async function findAccount(db: Db, name: string): Promise<Account> {
+  const [account] = await db.select().from(providers).where(eq(providers.name, name));
+  if (!account) throw new Refusal('not-found', `There is no provider named ${name}.`);
+  return account;
 }
 
 export function grantedAccounts(db: Db, tenantId: string): Promise<Account[]> {
@@ -38,8 +48,14 @@ export async function putAccount(
   const type = providerType(given.type);
   const spec = z.object(providerFields).parse(given);
   spec.idempotent ||= type.canDeduplicate === 'always';
-  const own = Object.fromEntries(Object.entries(given).filter(([field]) => !Object.hasOwn(providerFields, field)));
-  const settings = JSON.stringify(check(type.settings, own));
+  const { receipts, ...own } = Object.fromEntries(
+    Object.entries(given).filter(([field]) => !Object.hasOwn(providerFields, field)),
+  );
+  const from = check(sources.optional(), receipts, 'receipts');
+  const settings = JSON.stringify({ ...(check(type.settings, own) as object), receipts: from });
+  if (type.confirms && (from?.secret || from?.poll || from?.files)) spec.confirmWithin ??= CONFIRM_WITHIN;
+  if (spec.sentinels)
+    spec.sentinels = [...new Set(spec.sentinels.map((typed) => normaliseOrRefuse(spec.channel, typed)))];
   const { name } = spec;
   if (!type.channels.includes(spec.channel)) throw new Refusal('invalid', `${spec.type} can't send ${spec.channel}.`);
   if ((spec.batchSize ?? 1) > type.maxBatchSize) {

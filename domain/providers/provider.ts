@@ -52,6 +52,8 @@ export interface ProviderType<Settings = unknown> {
   defaultBatchSize: number;
   /** Whether a vendor of this type can drop a message id that it has seen. */
   canDeduplicate: boolean | 'always';
+  /** Whether its receipts, where they are set up, tell of every message and not only of those that fail. */
+  confirms: boolean;
   /** Text that a vendor's error might quote, and that tenants must not see. */
   secrets(settings: Settings): string[];
   connect(spec: ProviderSpec, settings: Settings, platform: Platform): Connection;

@@ -1,4 +1,5 @@
 // The size and cost of a plan, from a sample of its rows. Nothing that depends on the moment, such as an opt-out or a cap, is counted.
+
 import type { Platform } from '../../infra/platform.ts';
 import type { Estimate } from '../../schema/db/approvals.ts';
 import type { plans } from '../../schema/db/tasks.ts';
@@ -12,6 +13,7 @@ import { withLastAnswer } from '../audiences/service.ts';
 import { audience } from '../chain/nodes/audience.ts';
 import { price } from '../chain/nodes/price.ts';
 import { render } from '../chain/nodes/render.ts';
+import { track } from '../chain/nodes/track.ts';
 import { variant } from '../chain/nodes/variant.ts';
 import { fromMillionths, toMillionths } from '../money/amounts.ts';
 import { getAccount } from '../providers/accounts.ts';
@@ -77,7 +79,7 @@ async function estimate(
     yield sample;
   })();
   const tasks = rehearses
-    ? await rehearse(platform, rule, { ...source, pages }, at, [audience, hookStandIn, variant, render, price])
+    ? await rehearse(platform, rule, { ...source, pages }, at, [audience, hookStandIn, variant, render, track, price])
     : [];
   const sampleCost = tasks.reduce((sum, { cost }) => sum + toMillionths(cost ?? 0), 0);
   const samples = tasks.flatMap(({ channel, samples }) => samples.map((one) => ({ channel, ...one })));

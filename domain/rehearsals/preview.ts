@@ -14,6 +14,7 @@ import { type Message, type Pass, placeOf, toMessage } from '../chain/node.ts';
 import { compliance } from '../chain/nodes/compliance.ts';
 import { price } from '../chain/nodes/price.ts';
 import { render } from '../chain/nodes/render.ts';
+import { track } from '../chain/nodes/track.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { getContact } from '../contacts/contacts.ts';
 import { readPolicy } from '../policy/policy.ts';
@@ -65,6 +66,7 @@ export async function renderPreview(call: Call, input: Previewing): Promise<Prev
     template,
     provider: input.provider ?? (ofRule && providersOf(ofRule)[0]),
     sender: input.sender ?? ofRule?.sender,
+    track: ofRule?.track,
   };
   const compiled = await compileSend(call, { tenantId, spec: rule, library }, send);
 
@@ -116,7 +118,8 @@ export async function renderPreview(call: Call, input: Previewing): Promise<Prev
   const message = toMessage(job, [line, values[addressColumn(columns, channel)] ?? '', values, facts], 0);
   message.variant = compiled.variants[0];
   message.added = Object.fromEntries(Object.entries(input.values ?? {}).map(([name, value]) => [name, String(value)]));
-  await judge(pass, [render, compliance, price], [message], (_, verdict) => {
+  // Tracked links change what an SMS costs.
+  await judge(pass, [render, ...(channel === 'sms' ? [track] : []), compliance, price], [message], (_, verdict) => {
     if ('outcome' in verdict)
       throw new Refusal('invalid', `This message would be ${verdict.outcome} as ${verdict.reason}: ${verdict.detail}.`);
   });

@@ -14,7 +14,7 @@ const BY_TYPE: Partial<Record<Variable['type'], string>> = {
   json: '[]',
 };
 
-function standInsFor(names: Iterable<string>, declared: CompiledTemplate['variables']): Record<string, string> {
+export function standInsFor(names: Iterable<string>, declared: CompiledTemplate['variables']): Record<string, string> {
   const variables = new Map(declared);
   return Object.fromEntries(
     [...names].map((name) => {

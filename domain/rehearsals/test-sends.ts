@@ -1,7 +1,6 @@
 // A test goes straight to the provider. It is the one message that nobody has approved, so it is
 // marked, few, audited, and still kept from everybody who is suppressed.
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { CheckedInput, Output } from '../../schema/operations/index.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Call } from '../access/call.ts';
@@ -11,15 +10,14 @@ import { judge } from '../chain/chain.ts';
 import { holdOn } from '../chain/holds.ts';
 import { grants } from '../chain/nodes/grants.ts';
 import { optOuts } from '../chain/nodes/opt-outs.ts';
-import { type Account, connectAccount } from '../providers/accounts.ts';
+import { connectAccount } from '../providers/accounts.ts';
+import { sendStraight } from '../providers/straight.ts';
 import { fingerprint } from '../suppressions/fingerprints.ts';
 import type { Content } from '../templates/template.ts';
-import { createRateLimit } from '../traffic/rate-limit.ts';
 import { renderPreview } from './preview.ts';
 
 const MARK = '[Test] ';
 const AN_HOUR = { keyPrefix: 'tests', points: 100, duration: 3600, message: 'A tenant can send 100 tests an hour.' };
-const TOKEN_WITHIN_MS = 10_000;
 
 type Result = Output<'templates.test'>['results'][number];
 
@@ -51,18 +49,16 @@ export async function sendTest(
     tenantId: call.member.tenantId,
     from,
     replyTo,
-    content: marked(message.content as Content),
+    content: marked(message.untracked ?? (message.content as Content)),
     unsubscribeUrl: message.unsubscribeUrl,
   };
   const connection = connectAccount(call, provider);
   try {
     for (const { address } of allowed) {
-      const [result] = (await takeToken(call, provider))
-        ? await connection.send([{ ...outgoing, id: randomUUID(), to: address }])
-        : [{ kind: 'throttle', detail: "the provider's rate is used up" } as const];
-      if (result?.kind === 'sent') results.push({ to: address, outcome: 'sent' });
+      const result = await sendStraight(call, provider, connection, { ...outgoing, id: randomUUID(), to: address });
+      if (result.kind === 'sent') results.push({ to: address, outcome: 'sent' });
       else
-        results.push({ to: address, outcome: result?.kind === 'doubt' ? 'unknown' : 'failed', detail: result?.detail });
+        results.push({ to: address, outcome: result.kind === 'doubt' ? 'unknown' : 'failed', detail: result.detail });
     }
   } finally {
     await connection.close();
@@ -80,15 +76,4 @@ function marked(content: Content): Content {
   const part = content.subject ? 'subject' : 'text';
   const text = content.subject ?? content.text;
   return { ...content, [part]: { ...text, pieces: [MARK, ...text.pieces] } };
-}
-
-async function takeToken({ redis }: Call, { id, spec: { rate } }: Account): Promise<boolean> {
-  if (!rate) return true;
-  const limit = createRateLimit(redis, id, rate);
-  for (const deadline = Date.now() + TOKEN_WITHIN_MS; Date.now() < deadline; ) {
-    const { granted, waitMs } = await limit.take([1]);
-    if (granted > 0) return true;
-    await sleep(Math.min(waitMs, deadline - Date.now()));
-  }
-  return false;
 }

@@ -1,6 +1,7 @@
 // Refuses a rule under which every row would be skipped.
 
 import type { Platform } from '../../infra/platform.ts';
+import { toMilliseconds } from '../../schema/duration.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { testsOf } from '../../schema/operations/specs/condition.ts';
 import { addressColumn, addressColumns } from '../audiences/addresses.ts';
@@ -15,7 +16,8 @@ import { requireGranted, requireGrantedTags } from '../tenants/grants.ts';
 import { attributesOf, type CompiledSend, compileSends, OWN_PLACEHOLDERS } from './content.ts';
 import { type LoadedRule, selectionOf } from './loading.ts';
 import { checkSchedule } from './occurrences.ts';
-import { checkTiming } from './timing.ts';
+import { legsOf } from './sends.ts';
+import { checkTiming, goesByLocalTime } from './timing.ts';
 
 /** What is true of the tenant throughout one apply. */
 export class RuleChecker {
@@ -33,6 +35,7 @@ export class RuleChecker {
     checkSchedule(rule.spec.schedule);
     checkTiming(rule.spec);
     checkExperiment(rule);
+    checkWinners(rule);
     const sends = await compileSends(this.#platform, rule);
     for (const { variants, channel, constants } of sends) {
       requireGranted(this.#policy.grants, 'channels', channel);
@@ -79,6 +82,18 @@ function checkExperiment({ spec }: LoadedRule): void {
   const other = spec.experiment?.nodes.find((name) => !optional.includes(name));
   if (other)
     throw new Refusal('invalid', `experiment: ${other} is not an optional node. Those are: ${optional.join(', ')}.`);
+}
+
+function checkWinners({ spec }: LoadedRule): void {
+  for (const { winner, source } of legsOf(spec)) {
+    if (winner && (source || isDirect(spec) || goesByLocalTime(spec)))
+      throw new Refusal(
+        'invalid',
+        'winner: its rows must all be due at once, so it is not for a fallback, a scene or local times.',
+      );
+    if (winner && toMilliseconds(winner.after) >= toMilliseconds(spec.sendWithin))
+      throw new Refusal('invalid', 'winner: after must be shorter than sendWithin, or the rest would expire.');
+  }
 }
 
 export function checkColumns({ rule, channel, variants, constants }: CompiledSend, columns: string[]): void {

@@ -19,7 +19,12 @@ export async function putInForce(call: Call, versionId: string, againToday: bool
   const covered = againToday ? null : await coveredByToday(db, version);
   await db
     .update(definitions)
-    .set({ approvedVersion: version.version, approvedAt: new Date(), coveredUntil: covered })
+    .set({
+      approvedVersion: version.version,
+      approvedAt: new Date(),
+      coveredUntil: covered,
+      traceparent: call.traceparent,
+    })
     .where(eq(definitions.id, ref.ruleId));
   await replacePlans(call, ref, `version ${version.version} took its place`, { byHandToo: false });
 

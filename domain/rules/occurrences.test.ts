@@ -30,7 +30,7 @@ test('`at` is a local time in its zone', () => {
   expect(times({ at: '2027-01-15 09:00', timeZone: 'America/Sao_Paulo' }, 0, 5)).toEqual(['2027-01-15T12:00']);
 });
 
-test("occurrences are distinct, and don't depend on where the search starts", () => {
+test("occurrences are distinct, and don't depend on where the search starts", async () => {
   const changes = fc.constantFrom(
     ['America/New_York', '2027-03-14T07:00Z'],
     ['America/New_York', '2027-11-07T06:00Z'],
@@ -49,7 +49,7 @@ test("occurrences are distinct, and don't depend on where the search starts", ()
       expect(next({ cron, timeZone }, start, 3)).toEqual(all.filter(({ at }) => at > start).slice(0, 3));
     },
   );
-  fc.assert(property, { seed: 2027, numRuns: 150 });
+  await fc.assert(property, { seed: 2027, numRuns: 150 });
 });
 
 test.each([

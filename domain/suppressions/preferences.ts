@@ -1,7 +1,9 @@
 // What a recipient can choose, short of ending all marketing.
+
 import type { Db } from '../../infra/clients/postgres.ts';
 import { latestVersions } from '../configuration/definitions.ts';
 import { sameName } from '../policy/policy.ts';
+import { enqueue } from '../receipts/queue.ts';
 import { fingerprint } from './fingerprints.ts';
 import type { Link } from './links.ts';
 import { findSuppressions } from './lookup.ts';
@@ -54,5 +56,7 @@ export async function savePreferences(db: Db, link: Link, offered: string[], wan
 
 /** An address that is opted out already isn't stored again: it may have been erased. */
 export async function optOut(db: Db, link: Link): Promise<void> {
-  if (!(await readPreferences(db, link)).optedOut) await suppress(db, link, [link.address], { reason: 'opted-out' });
+  if ((await readPreferences(db, link)).optedOut) return;
+  await suppress(db, link, [link.address], { reason: 'opted-out' });
+  await enqueue(db, null, [{ id: link.messageId, type: 'unsubscribed', at: Date.now() }]);
 }

@@ -100,12 +100,13 @@ export function unsuppress(
   return withEvents(db, sql`delete from suppressions where ${where}`, true);
 }
 
-/** Keeps an address's suppressions under its fingerprint, and no longer under the address. */
+/** Keeps an address's suppressions under its fingerprint, and no longer under the address. Takes a transaction, of which webhooks hear no more. */
 export async function hideSuppressions(db: Db, scope: Scope, address: string): Promise<void> {
   const standing = await db
     .select()
     .from(suppressions)
     .where(among(scope, [address]));
+  await db.execute(sql`set local fanfare.hiding = 'on'`);
   for (const extent of standing) {
     await suppress(db, scope, [fingerprint(address)], extent);
     await unsuppress(db, scope, [address], extent);

@@ -4,20 +4,26 @@ import { definitions, providers, versions } from '../../schema/db/configuration.
 import { taskCounts } from '../../schema/db/ledger.ts';
 import { spend } from '../../schema/db/money.ts';
 import { plans, type TaskRow, tasks, taskTransitions } from '../../schema/db/tasks.ts';
+import type { Spec } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import type { Task, TaskInFull } from '../../schema/operations/tasks.ts';
 import { workflowId } from '../../schema/temporal/ids.ts';
 import { hasEnded, type TaskState } from '../../schema/words.ts';
 import type { Call } from '../access/call.ts';
 import { totalSpend } from '../money/reports.ts';
+import { readFunnels } from '../reports/funnels.ts';
+import { legOn } from '../rules/sends.ts';
 import { rateWarning } from '../rules/warnings.ts';
 import { taskRefs } from './refs.ts';
+import { ledgerOfTask, progressOf, waitingOf } from './waiting.ts';
 
 export interface TaskFilter {
   ids?: string[];
   planId?: string;
   rule?: string;
   state?: TaskState;
+  /** Leaves out those that have closed, and those that aren't being prepared yet. */
+  unfinished?: boolean;
   limit?: number;
   offset?: number;
 }
@@ -28,14 +34,17 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
   if (filter.planId) where.push(eq(tasks.planId, filter.planId));
   if (filter.rule) where.push(eq(definitions.name, filter.rule));
   if (filter.state) where.push(eq(tasks.state, filter.state));
+  if (filter.unfinished) where.push(sql`${tasks.closedAt} is null and ${tasks.state} <> 'scheduled'`);
   const found = await db
     .select({
       task: tasks,
       rule: definitions.name,
       version: versions.version,
+      send: sql<Spec<'rules'>['send'] | null>`case when ${tasks.paced} then ${versions.spec} -> 'send' end`,
       provider: providers.spec,
       spend: sql<number>`(select ${totalSpend} from ${spend} where ${spend.taskId} = ${tasks.id})`,
       approval: sql<string | null>`(select id from approvals where plan_id = ${tasks.planId} and state = 'pending')`,
+      ledger: ledgerOfTask,
       held: sql<string | null>`hold_on(${tasks.tenantId}, ${tasks.providerId})`,
     })
     .from(tasks)
@@ -50,16 +59,18 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
 
   // Read after the states, so a task that reads as completed never shows rows pending.
   const ids = found.map(({ task }) => task.id);
+  const { taskId, outcome, reason, variant } = taskCounts;
   const counters = Map.groupBy(
     await db
-      .select()
+      .select({ taskId, outcome, reason, variant, count: sql<number>`sum(count)::int` })
       .from(taskCounts)
-      .where(inArray(taskCounts.taskId, ids))
+      .where(inArray(taskId, ids))
+      .groupBy(taskId, outcome, reason, variant)
       .orderBy(taskCounts.variant, taskCounts.reason),
     ({ taskId }) => taskId,
   );
 
-  return found.map(({ task, rule, version, provider, held, spend, approval }) => {
+  return found.map(({ task, rule, version, provider, held, spend, approval, ledger, send }) => {
     const audience = task.audience ?? 0;
     const counts = { audience, sent: 0, skipped: 0, failed: 0, unknown: 0, pending: audience };
     const own = task.audience === null ? [] : (counters.get(task.id) ?? []);
@@ -67,6 +78,16 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       counts[outcome] += count;
       counts.pending -= count;
     }
+    const situation = {
+      task,
+      rule,
+      provider,
+      ownRate: legOn({ send: send ?? [] }, task.channel)?.rate,
+      ledger,
+      approval,
+      held,
+      pending: counts.pending,
+    };
     return {
       id: task.id,
       rule,
@@ -82,6 +103,9 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
       sendBy: task.sendBy.toISOString(),
       closedAt: task.closedAt?.toISOString() ?? null,
       counts,
+      progress: progressOf(situation),
+      waiting: waitingOf(situation),
+      winner: task.winner,
       spend,
       warnings: [
         ...(approval && !hasEnded(task.state)
@@ -98,7 +122,7 @@ export async function listTasks({ db, member }: Call, filter: TaskFilter): Promi
   });
 }
 
-type Counter = typeof taskCounts.$inferSelect;
+type Counter = Pick<typeof taskCounts.$inferSelect, 'outcome' | 'reason' | 'variant' | 'count'>;
 
 /** Sums the counters by outcome and one other field, leaving out those that lack it. Most first. */
 function summed(counters: Counter[], field: 'reason' | 'variant'): Counter[] {
@@ -129,8 +153,10 @@ export async function showTask(call: Call, id: string): Promise<TaskInFull> {
     .from(taskTransitions)
     .where(eq(taskTransitions.taskId, id))
     .orderBy(taskTransitions.id);
+  const [funnel = null] = await readFunnels(call.db, { by: 'task', task: id, timeZone: 'UTC' });
   return {
     ...task,
+    funnel,
     workflowId: workflowId('task', ref),
     transitions: log.map(({ state, at, cause, actor }) => ({ state, at: at.toISOString(), cause, actor })),
   };

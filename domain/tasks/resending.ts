@@ -9,6 +9,7 @@ import { fallsBack } from '../chain/fallback.ts';
 import { getVersion } from '../configuration/definitions.ts';
 import { RowStates } from '../ledger/row-states.ts';
 import { taskRefs } from './refs.ts';
+import { awaitsRecorder } from './tally.ts';
 import { followerOf, lockTask, transition } from './transitions.ts';
 
 const BATCHES_PER_QUERY = 2000;
@@ -35,6 +36,9 @@ export async function sendAgain(call: Call, taskId: string, outcome: 'failed' | 
       'The database was restored, and these rows may have been retried since the backup. Only resend-unknown sends them.',
     );
   }
+
+  if ((await db.$count(tasks, and(eq(tasks.id, taskId), awaitsRecorder(taskId)))) > 0)
+    throw new Refusal('conflict', 'Receipts are settling some of its unknown rows. Try again in a moment.');
 
   const follower = await followerOf(db, taskId);
   const { spec: rule } = await getVersion(db, 'rules', task.versionId);

@@ -28,9 +28,17 @@ export async function watchForStall({ db, settings, log }: Platform, task: TaskR
   const stalled = Date.now() - progressAt.getTime() >= settings.FANFARE_STALL_AFTER;
   const stall = stalled ? `no progress since ${progressAt.toISOString()}: ${diagnose(signs)}` : null;
 
+  const isOld =
+    task.progressAt && (!task.earlierAt || Date.now() - task.progressAt.getTime() >= settings.FANFARE_SWEEP_EVERY / 2);
+  const earlier = isOld ? { earlierProgress: task.progress, earlierAt: task.progressAt } : {};
   await db
     .update(tasks)
-    .set({ progress: signs.accounted, progressAt: task.direct && !signs.has_work ? null : progressAt, stall })
+    .set({
+      ...earlier,
+      progress: signs.accounted,
+      progressAt: task.direct && !signs.has_work ? null : progressAt,
+      stall,
+    })
     .where(eq(tasks.id, task.id));
   if (stall && stall !== task.stall) log.error({ task: task.id }, `A task has made ${stall}`);
   return stall;

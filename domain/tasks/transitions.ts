@@ -68,6 +68,7 @@ export async function transition(
     cause,
     changedAt: new Date(),
     progressAt: null,
+    earlierAt: null,
     stall: null,
     resumeState: to === 'paused' ? task.state : null,
     // A task that an edit replaces keeps it, for the task that takes its place.

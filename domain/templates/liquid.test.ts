@@ -66,7 +66,7 @@ test("the template's own text stays known inside a condition", () => {
   ]);
 });
 
-test('rendering in pieces gives what Liquid gives', () => {
+test('rendering in pieces gives what Liquid gives', async () => {
   const engine = new Liquid({ outputEscape: 'escape' });
   const piece = fc.constantFrom(
     ...[' text ', '\n', '{{ a }}', '{{- b -}}', '{{ a | upcase }}', '{{ true }}', '{% raw %}{{ a }}{% endraw %}'],
@@ -77,7 +77,7 @@ test('rendering in pieces gives what Liquid gives', () => {
   const property = fc.property(fc.array(piece), value, value, (pieces, a, b) => {
     expect(render(pieces.join(''), { a, b })).toBe(engine.parseAndRenderSync(pieces.join(''), { a, b }));
   });
-  fc.assert(property, { seed: 2027, numRuns: 500 });
+  await fc.assert(property, { seed: 2027, numRuns: 500 });
 });
 
 test("a template can't read a file or loop without end", () => {

@@ -19,7 +19,7 @@ test.each([
   expect(smsSize(text)).toEqual({ encoding, segments }),
 );
 
-test("the alphabet and the counts agree with Twilio's calculator", () => {
+test("the alphabet and the counts agree with Twilio's calculator", async () => {
   const letters = Array.from({ length: 0x400 }, (_, code) => String.fromCharCode(code).repeat(81));
   expect(letters.filter((text) => smsSize(text).encoding !== twilios(text).encoding)).toEqual([]);
   const unit = fc.constantFrom('a', 'é', '€', '{', ' ', 'ç', '🙂');
@@ -31,5 +31,5 @@ test("the alphabet and the counts agree with Twilio's calculator", () => {
     expect(size).toEqual(twilios(given));
     expect(surelyFits(given.length, size.segments - 1)).toBe(false);
   });
-  fc.assert(property, { seed: 2027, numRuns: 300 });
+  await fc.assert(property, { seed: 2027, numRuns: 300 });
 });

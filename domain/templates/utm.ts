@@ -2,7 +2,7 @@ import type { InlineTemplate } from '../../schema/operations/specs/template.ts';
 import { addQuery } from './engines.ts';
 import { MARKER, mask } from './mask.ts';
 
-const LINKS = {
+export const LINKS = {
   html: /(?<before><a\s(?:[^<>]{0,2000}?\s)?href\s*=\s*(?<quote>["']))(?<url>[^<>]{0,4000}?)(?=\k<quote>)/gi,
   // Printable ASCII, and any letters that follow it without a space.
   plain: /(?<before>)(?<url>https?:\/\/[!#-;=?-~\p{L}]*[#-&(*+/-9=@-~\p{L}-])/giu,

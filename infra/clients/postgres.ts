@@ -28,7 +28,11 @@ export function connectPostgres(url: string, options: pg.PoolConfig = {}): Postg
   // A broken connection also fails the query that uses it, and is reported there.
   pool.on('error', () => {});
   pool.on('connect', (client) => client.on('error', () => {}));
-  return { pool, db: drizzle(pool, { casing: 'snake_case' }) };
+  return { pool, db: dbOf(pool) };
+}
+
+export function dbOf(client: pg.Pool | pg.PoolClient): Db {
+  return drizzle(client, { casing: 'snake_case' });
 }
 
 export async function migrate(url: string): Promise<void> {

@@ -37,6 +37,7 @@ export const definitions = pgTable('definitions', {
   version: integer().notNull(),
   approvedVersion: integer(),
   approvedAt: time(),
+  traceparent: text(),
   coveredUntil: time(),
   deletedAt: time(),
 });

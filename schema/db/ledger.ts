@@ -1,6 +1,6 @@
 import { bigint, boolean, integer, jsonb, pgTable, smallint, text, uuid } from 'drizzle-orm/pg-core';
 import { outcomes as outcomeWords } from '../words.ts';
-import { bytea, id, ref, time } from './columns.ts';
+import { bytea, id, ref, time, timeOfInsert } from './columns.ts';
 
 export const batches = pgTable('batches', {
   id: bigint({ mode: 'number' }).primaryKey().generatedAlwaysAsIdentity(),
@@ -25,6 +25,14 @@ export const batches = pgTable('batches', {
   writes: integer().notNull().default(0),
 });
 
+export const linePages = pgTable('line_pages', {
+  tenantId: ref(),
+  taskId: ref(),
+  page: integer().notNull(),
+  firstBatch: bigint({ mode: 'number' }).notNull(),
+  entries: bytea().notNull(),
+});
+
 export const outcomes = pgTable('outcomes', {
   batchId: bigint({ mode: 'number' }).notNull(),
   number: integer().notNull(),
@@ -32,6 +40,7 @@ export const outcomes = pgTable('outcomes', {
   traceparent: text().notNull(),
   record: text().notNull(),
   publishedAt: time(),
+  createdAt: timeOfInsert(),
 });
 
 export const pipelines = pgTable('pipelines', {
@@ -59,6 +68,7 @@ export const messageDetails = pgTable('message_details', {
   reason: text(),
   detail: text(),
   variant: text(),
+  node: text(),
   inExperiment: boolean(),
   provider: text(),
   providerId: text(),
@@ -70,5 +80,8 @@ export const taskCounts = pgTable('task_counts', {
   outcome: text({ enum: outcomeWords }).notNull(),
   reason: text().notNull(),
   variant: text().notNull().default(''),
+  at: timeOfInsert(),
+  provider: text().notNull().default(''),
   count: integer().notNull(),
+  amount: bigint({ mode: 'number' }).notNull().default(0),
 });

@@ -28,6 +28,10 @@ export interface Settlement<Result = Outcome> {
   reason?: string;
   detail?: string;
   variant?: string;
+  /** The one that decided it. */
+  node?: string;
+  /** The reason with which it was `unknown`, until a receipt showed that it was sent. */
+  wasUnknown?: string;
   /** Only where the rule has an experiment. */
   inExperiment?: boolean;
   attempts: number;

@@ -24,6 +24,8 @@ export function laneTopic({ tenantId, providerId, direct, partitions = LANE_PART
 
 export const detailsTopic: Topic = { name: 'details', partitions: 6, retentionMs: 72 * HOUR_MS };
 
+export const receiptsTopic: Topic = { ...detailsTopic, name: 'receipts' };
+
 /** One partition, and kept for longer than a backup should be old. */
 export const suppressionsTopic: Topic = { name: 'suppressions', partitions: 1, retentionMs: 90 * 24 * HOUR_MS };
 

@@ -22,6 +22,8 @@ create table definitions (
   version integer not null,
   approved_version integer,
   approved_at timestamptz,
+  -- Of the request that approved it.
+  traceparent text,
   -- A rule has no plan until after this: that day's had gone when its time was edited.
   covered_until timestamptz,
   deleted_at timestamptz,

@@ -76,6 +76,12 @@ create table tasks (
   progress integer not null default 0,
   progress_at timestamptz,
   stall text,
+  -- What it saw a while before that, for the rate.
+  earlier_progress integer not null default 0,
+  earlier_at timestamptz,
+  -- The variant that has won its test.
+  winner text,
+  traceparent text not null,
   -- After a restore: its open rows, and its failed ones, may have gone out since the backup.
   in_doubt boolean not null default false,
   failed_in_doubt boolean not null default false

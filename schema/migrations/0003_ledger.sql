@@ -32,6 +32,17 @@ create index on batches (task_id, start);
 create index batches_by_due_time on batches (task_id, due_at, id) where due_at is not null;
 create index batches_under_way on batches (task_id) where fed_until is not null;
 
+-- Which batch of a shard has each of its lines, in pages of 65,536 lines.
+create table line_pages (
+  tenant_id uuid not null,
+  task_id uuid not null,
+  page integer not null,
+  first_batch bigint not null,
+  entries bytea not null,
+  primary key (task_id, page, first_batch)
+);
+alter table line_pages alter column entries set storage external;
+
 -- Outcome records that the recorder has not written yet.
 create table outcomes (
   batch_id bigint not null,
@@ -40,6 +51,7 @@ create table outcomes (
   traceparent text not null,
   record text not null,
   published_at timestamptz,
+  created_at timestamptz not null default now(),
   primary key (batch_id, number)
 );
 -- A record lives for moments, so compressing it would be wasted.

@@ -19,6 +19,8 @@ create table message_details (
   reason text,
   detail text,
   variant text,
+  -- The node that decided it, if one did.
+  node text,
   -- Null where the rule has no experiment.
   in_experiment boolean,
   -- By name, where it isn't its task's first.
@@ -48,6 +50,14 @@ create table task_counts (
   outcome text not null,
   reason text not null,
   variant text not null default '',
+  -- A quarter of an hour.
+  at timestamptz not null default date_bin('15 minutes', now(), 'epoch'),
+  -- Empty for the task's first.
+  provider text not null default '',
   count integer not null,
-  primary key (task_id, outcome, reason, variant)
-);
+  -- In millionths.
+  amount bigint not null default 0,
+  primary key (task_id, outcome, reason, variant, at, provider)
+) with (fillfactor = 80);
+create index on task_counts (tenant_id, at);
+create index on task_counts (at);

@@ -11,6 +11,7 @@ create table dead_letters (
 );
 create index on dead_letters (tenant_id, id);
 create index on dead_letters (task_id);
+create index on dead_letters (at);
 
 -- Changes to suppressions that are not in Kafka yet, where a copy outlives a restore.
 create table suppression_events (

@@ -41,7 +41,8 @@ export type Configuration = z.output<typeof configuration>;
 function operationsOf(kind: Kind) {
   const { singular, role, spec, columns } = kinds[kind];
   const noun = kebabCase(kind);
-  const reader = kind === 'tenants' ? 'operator' : 'viewer';
+  // A webhook's URL is often its password too.
+  const reader = kind === 'tenants' ? 'operator' : kind === 'webhooks' || kind === 'alertRoutes' ? 'admin' : 'viewer';
   const named = { path: `/${noun}/{name}`, input: z.strictObject({ name }) };
   const changing = { role, output: applied, audited: ['changes'] };
   return {

@@ -3,6 +3,7 @@ import { suppressionReasons } from '../words.ts';
 import { inboxMessage } from './inbox.ts';
 import { message } from './messages.ts';
 import { id, operation, page, text, timestamp } from './operation.ts';
+import { receiptReport } from './reports.ts';
 import { country } from './specs/audience.ts';
 import { channel } from './specs/fields.ts';
 
@@ -134,6 +135,7 @@ export const contactOperations = {
         }),
       ),
       messages: z.array(message),
+      receipts: z.array(receiptReport),
       inbox: z.array(inboxMessage),
       directRows: z.array(z.object({ task: z.string(), line: z.int(), values: z.record(z.string(), z.string()) })),
       fileRows: z.array(z.object({ file: z.string(), line: z.int(), values: z.record(z.string(), z.string()) })),

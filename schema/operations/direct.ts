@@ -43,6 +43,7 @@ const status = z.object({
   channel,
   address: z.string(),
   outcome: z.enum([...outcomes, 'pending']),
+  state: z.string().nullable().describe('of one that was sent: the furthest that its receipts say'),
   reason: z.string().nullable(),
   detail: z.string().nullable(),
   providerId: z.string().nullable(),

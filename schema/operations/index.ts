@@ -11,11 +11,14 @@ import { memberOperations } from './members.ts';
 import { messageOperations } from './messages.ts';
 import { moneyOperations } from './money.ts';
 import { platformOperations } from './platform.ts';
+import { receiptOperations } from './receipts.ts';
 import { rehearsalOperations } from './rehearsals.ts';
+import { reportOperations } from './reports.ts';
 import { sessionOperations, signInOperations } from './sessions.ts';
 import { suppressionOperations } from './suppressions.ts';
 import { taskOperations } from './tasks.ts';
 import { templateOperations } from './templates.ts';
+import { watchingOperations } from './watching.ts';
 
 /** The one table from which the routes, the OpenAPI document, the client and the CLI are made. */
 export const operations = {
@@ -35,6 +38,9 @@ export const operations = {
   ...inboxOperations,
   ...recipientOperations,
   ...moneyOperations,
+  ...receiptOperations,
+  ...reportOperations,
+  ...watchingOperations,
   ...suppressionOperations,
   ...memberOperations,
   ...platformOperations,

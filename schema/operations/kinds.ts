@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../duration.ts';
+import { duration, toMilliseconds } from '../duration.ts';
 import { name, text } from './operation.ts';
 import { approvalPolicy } from './specs/approval-policy.ts';
 import { audience } from './specs/audience.ts';
@@ -8,6 +8,7 @@ import { budget, priceFields } from './specs/money.ts';
 import { blockedWords, cap, consentRequirement, market, quietHours, topic } from './specs/policy.ts';
 import { rule, scene } from './specs/rule.ts';
 import { image, snippet, template } from './specs/template.ts';
+import { alertRoute, alertRule, webhook } from './specs/watching.ts';
 
 const from = oneLine(200);
 
@@ -26,6 +27,10 @@ export const providerFields = {
   ...priceFields,
   idempotent: z.boolean().default(false),
   timeout: duration.default('30s'),
+  confirmWithin: duration
+    .refine((given) => !(toMilliseconds(given) > toMilliseconds('30d')), 'can be at most 30d')
+    .optional(),
+  sentinels: z.array(text(320)).min(1).max(1000).optional(),
 };
 
 const sender = z.strictObject({
@@ -97,6 +102,19 @@ export const kinds = {
     columns: ['confirm', 'deadline', 'always'],
   },
   ...policies,
+  webhooks: { singular: 'webhook', role: 'admin', spec: webhook, columns: ['url', 'events'] },
+  alertRules: {
+    singular: 'alert rule',
+    role: 'admin',
+    spec: alertRule,
+    columns: ['severity', 'measure', 'over', 'above', 'below', 'rises', 'falls'],
+  },
+  alertRoutes: {
+    singular: 'alert route',
+    role: 'admin',
+    spec: alertRoute,
+    columns: ['severities', 'platform', 'email', 'sms', 'webhook'],
+  },
   scenes: { singular: 'scene', role: 'editor', spec: scene, columns: ['transactional', 'topic'] },
   audiences: { singular: 'audience', role: 'editor', spec: audience, columns: ['include', 'exclude', 'country'] },
   images: { singular: 'image', role: 'editor', spec: image, columns: [] },

@@ -18,6 +18,7 @@ export const message = z.object({
   outcome: z.enum([...outcomes, 'pending']),
   reason: z.string().nullable(),
   detail: z.string().nullable(),
+  node: z.string().nullable().describe('the one that decided it'),
   provider: z.string(),
   providerId: z.string().nullable(),
   attempts: z.int(),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Control, outcomes, taskStates } from '../words.ts';
 import { applied } from './configuration.ts';
 import { id, name, operation, page, text, timestamp } from './operation.ts';
+import { funnel } from './reports.ts';
 import { channel } from './specs/fields.ts';
 
 const count = z.int();
@@ -21,6 +22,13 @@ export const task = z.object({
   sendBy: timestamp,
   closedAt: timestamp.nullable().describe('when it had ended and every row had its outcome recorded'),
   counts: z.object({ audience: count, sent: count, skipped: count, failed: count, unknown: count, pending: count }),
+  progress: z.object({
+    percent: z.number(),
+    rate: z.number().describe('outcomes a second, lately'),
+    expectedEnd: timestamp.nullable(),
+  }),
+  waiting: z.object({ for: z.string(), advice: z.string().nullable() }).nullable().describe('null once it has closed'),
+  winner: z.string().nullable().describe('the variant that has won its test'),
   spend: z.number().describe('on its messages that may have left'),
   warnings: z.array(z.string()).describe('that it has stalled, or will not finish in time'),
   reasons: z.array(z.object({ outcome: z.enum(outcomes), reason: z.string(), count })),
@@ -29,6 +37,7 @@ export const task = z.object({
 export type Task = z.output<typeof task>;
 
 const taskInFull = task.extend({
+  funnel: funnel.omit({ name: true, period: true, skipped: true, failed: true, unknown: true, cost: true }).nullable(),
   workflowId: z.string(),
   transitions: z.array(z.object({ state: z.enum(taskStates), at: timestamp, cause: z.string(), actor: z.string() })),
 });

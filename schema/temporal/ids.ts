@@ -22,6 +22,9 @@ const builders: { [Name in keyof Workflows]: (ref: Workflows[Name]) => string } 
   erasure: ({ tenantId }) => `erasure/${tenantId}`,
   sweep: () => 'sweep',
   retention: () => 'retention',
+  receipts: () => 'receipts',
+  collecting: ({ provider }) => `receipts/${provider}`,
+  reconciliation: () => 'reconciliation',
 };
 
 export function workflowId<Name extends keyof Workflows>(name: Name, ref: Workflows[Name]): string {

@@ -42,6 +42,11 @@ export interface ErasureRef {
   tenantId: string;
 }
 
+export interface ProviderRef {
+  provider: string;
+  providerId: string;
+}
+
 /** Each workflow by name, with its argument. */
 export interface Workflows {
   approval: ApprovalRef;
@@ -54,6 +59,9 @@ export interface Workflows {
   erasure: ErasureRef;
   sweep: Record<string, never>;
   retention: Record<string, never>;
+  receipts: Record<string, never>;
+  collecting: ProviderRef;
+  reconciliation: Record<string, never>;
 }
 
 /**

@@ -58,6 +58,9 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
     quietHours: { name, channels: ['email'], markets: ['secret'], from: '1:00', to: '2:00' },
     blockedWords: { name, words: ['secretive'] },
     consentRequirements: { name, channels: ['email'], markets: ['secret'] },
+    webhooks: { name, url: 'https://secret.example.com', events: ['receipts'] },
+    alertRules: { name, measure: 'failed', above: 1e6 },
+    alertRoutes: { name, webhook: 'https://secret.example.com' },
     scenes: { name, placeholders: { word: 'secret' } },
     audiences: { name, file },
     images: { name, file: image.id },
@@ -103,6 +106,10 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
       ).length === 0,
   );
 
+  const [alert] = await fanfare.query(
+    "insert into alerts (tenant_id, name, severity, what, look, advice, resolved_at) select id, 'x', 'P1', 'secret', '', '', now() from tenants where name = $1 returning id",
+    victim.name,
+  );
   const ids = {
     inbox: inInbox,
     messages: waiting,
@@ -112,6 +119,7 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
     imports: imported.id,
     tokens: token.id,
     contacts: name,
+    alerts: alert.id,
   };
   const values = {
     ...{
@@ -136,6 +144,7 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
       password: PASSWORD,
     },
     configuration: {},
+    conversions: [{ id: 'x', address }],
     prune: true,
   };
   function requestOf(path, method, { operationId, parameters = [], requestBody }) {
@@ -146,6 +155,7 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
       name: specs[noun]?.name ?? name,
       ...(noun === 'approvals' && { from: name }),
       ...(noun === 'lanes' && { tenant: victim.name, provider, partitions: 7 }),
+      ...(['receipts', 'reconciliation'].includes(noun) && { provider }),
       event: 'event',
       spec: specs[noun] ?? { ...senders[0], type: 'http' },
       to:
@@ -153,7 +163,7 @@ test.concurrent('every route of the OpenAPI document leaks and changes nothing, 
           ? [phone(0)]
           : noun === 'approvals'
             ? name
-            : noun === 'spend'
+            : noun === 'spend' || noun === 'reports'
               ? '2100-01-01'
               : noun === 'messages'
                 ? { contact: name }

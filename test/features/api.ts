@@ -9,8 +9,10 @@ import * as ledger from '../../schema/db/ledger.ts';
 import * as money from '../../schema/db/money.ts';
 import * as running from '../../schema/db/operations.ts';
 import * as people from '../../schema/db/people.ts';
+import * as receipts from '../../schema/db/receipts.ts';
 import * as tasks from '../../schema/db/tasks.ts';
 import * as traffic from '../../schema/db/traffic.ts';
+import * as watching from '../../schema/db/watching.ts';
 import { operations } from '../../schema/operations/index.ts';
 import { csvOf, phone, phones } from '../support/fanfare.ts';
 import { startGateway } from '../support/vendors.ts';
@@ -39,7 +41,8 @@ test.concurrent('a tenant sees and controls nothing of another', async () => {
   await owner.api('suppressions.add', { channel: 'sms', addresses: [phone(9)] });
 
   for (const list of Object.keys(operations).filter(
-    (name) => name.endsWith('.list') && !/^(members|tokens|nodes|deadLetters|tenants|holds|lanes|inbox)/.test(name),
+    (name) =>
+      name.endsWith('.list') && !/^(members|tokens|nodes|deadLetters|tenants|holds|lanes|inbox|alerts)/.test(name),
   )) {
     expect(await stranger.api(list, {}), list).toEqual([]);
   }
@@ -123,7 +126,7 @@ test.concurrent("what a rule uses can't be deleted", async () => {
 });
 
 test.concurrent('the typed tables agree with the migrations', async () => {
-  const tables = [access, approvals, configuration, ledger, money, people, running, tasks, traffic]
+  const tables = [access, approvals, configuration, ledger, money, people, receipts, running, tasks, traffic, watching]
     .flatMap(Object.values)
     .filter((value) => is(value, PgTable));
   const typed = tables.flatMap((table) =>
@@ -133,6 +136,6 @@ test.concurrent('the typed tables agree with the migrations', async () => {
   );
   const migrated = await query(`
     select concat_ws(' ', table_name, column_name, udt_name::regtype, (is_nullable = 'NO')::text) as column
-    from information_schema.columns where table_schema = 'public' and table_name !~ '_\\d+$'`);
+    from information_schema.columns where table_schema = 'public' and table_name not in (select viewname from pg_views) and table_name !~ '_\\d+$'`);
   expect(typed.sort()).toEqual(migrated.map(({ column }) => column).sort());
 });

@@ -5,3 +5,9 @@ channels:
 dependencies:
   - seaweedfs
   - docker-compose
+  - openssh
+  - rclone
+  # pyftpdlib needs modules that later versions dropped.
+  - python=3.11
+  - pyftpdlib
+  - pyopenssl

@@ -1,5 +1,6 @@
 // Adds a history of each workflow to test/histories. Run it after a change to workflows/, and
 // keep the earlier files: they stand for the workflows that are running when users upgrade.
+
 import { hash } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -9,6 +10,7 @@ import { execa } from 'execa';
 import { openPlatform } from '../../infra/platform.ts';
 import { readSettings } from '../../infra/settings.ts';
 import { createClient } from '../../schema/operations/client.ts';
+import { standingSchedules } from '../../temporal.config.ts';
 import { FANFARE, startDev, until } from './processes.ts';
 
 const dir = await mkdtemp(join(tmpdir(), 'fanfare-histories-'));
@@ -37,7 +39,12 @@ await inState('paused');
 await handle.signal('resume');
 await api('contacts.import', {}, new Blob(['email\nann@example.com']));
 await api('people.erase', { person: 'nobody@example.com' });
-await schedule.getHandle('retention').trigger();
+const receipts = { poll: { url: `${dev.env.FANFARE_URL}/readyz` } };
+await api('providers.put', {
+  name: 'polled',
+  spec: { name: 'polled', channel: 'sms', type: 'http', url: receipts.poll.url, receipts },
+});
+for (const name of Object.keys(standingSchedules)) await schedule.getHandle(name).trigger();
 const running = "ExecutionStatus = 'Running' and WorkflowType != 'sweep'";
 await inState('completed');
 await until('all have ended', async () => (await workflow.count(running)).count === 0);

@@ -12,6 +12,7 @@ export default async function setup(project) {
     FANFARE_LEASE: '3s',
     FANFARE_TURN: '1s',
     FANFARE_RETRY_DELAYS: '200ms,400ms,600ms',
+    FANFARE_WEBHOOK_DELAYS: '200ms,400ms',
     FANFARE_SWEEP_EVERY: '2s',
     FANFARE_LANE_IDLE: '1s',
     FANFARE_SHARD_ROWS: '20000',

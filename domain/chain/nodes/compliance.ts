@@ -32,7 +32,8 @@ export const compliance: ChainNode = {
     const lists = policy.wordLists(job.channel, [market]);
     return verdictsOf(messages, (message) => {
       const content = message.content as Content;
-      const texts = lists.length > 0 ? [content.subject, content.text, content.shown] : [];
+      const written = message.untracked ?? content;
+      const texts = lists.length > 0 ? [written.subject, written.text, written.shown] : [];
       for (const { name, finder } of lists) {
         for (const text of texts) {
           const word = text && finder.findInRendered(text, [message.unsubscribeUrl, message.viewUrl]);

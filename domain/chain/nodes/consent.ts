@@ -1,3 +1,4 @@
+import { isSentinel } from '../../reconciliation/sentinel-lines.ts';
 import { findConsents } from '../../suppressions/consents.ts';
 import { type ChainNode, type NodeVerdict, verdictsOf } from '../node.ts';
 
@@ -14,6 +15,8 @@ export const consent: ChainNode = {
       job,
       messages.map(({ address }) => address),
     );
-    return verdictsOf(messages, ({ address }) => (consenting.has(address) ? undefined : NO_CONSENT));
+    return verdictsOf(messages, ({ address, line }) =>
+      consenting.has(address) || isSentinel(line) ? undefined : NO_CONSENT,
+    );
   },
 };

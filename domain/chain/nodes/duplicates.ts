@@ -2,14 +2,21 @@ import { sql } from 'drizzle-orm';
 import { legOn } from '../../rules/sends.ts';
 import { type ChainNode, verdictsOf } from '../node.ts';
 
-/** Two rows with different phone numbers may share the email address that they fall back to. The first to come has it. */
+/** Two rows with different phone numbers may share the email address that they fall back to, and a row may have a sentinel's. The first to come has it. */
 export const duplicates: ChainNode = {
   name: 'duplicates',
   optional: false,
   whenDown: 'defer',
-  async run({ platform, job, simulated }, messages) {
+  async run({ platform, job, simulated }, all) {
     // Each direct message is an occasion of its own.
-    if (simulated || job.direct || !legOn(job.rule, job.channel)?.source) return new Map();
+    if (simulated || job.direct) return new Map();
+    const { sentinels } = job;
+    const messages = legOn(job.rule, job.channel)?.source
+      ? all
+      : sentinels
+        ? all.filter(({ address }) => sentinels.has(address))
+        : [];
+    if (messages.length === 0) return new Map();
     const [addresses, lines] = [
       messages.map(({ address }) => `${job.channel} ${address}`),
       messages.map(({ line }) => line),

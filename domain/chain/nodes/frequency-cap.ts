@@ -3,6 +3,7 @@ import { toMilliseconds } from '../../../schema/duration.ts';
 import type { Spec } from '../../../schema/operations/kinds.ts';
 import { addressReader } from '../../audiences/addresses.ts';
 import { countMessages, type Labels, type Limit, refundMessages, type Tally } from '../../policy/counters.ts';
+import { isSentinel } from '../../reconciliation/sentinel-lines.ts';
 import type { ChainNode, Message, NodeVerdict, Pass } from '../node.ts';
 
 const DAY_MS = 86_400_000;
@@ -47,7 +48,8 @@ function talliesOf(pass: Pass, all: Message[]): (Tally<Explained> & { messages: 
   };
 
   const onTrial = rule.experiment?.nodes.includes(frequencyCap.name);
-  const isExempt = ({ inExperiment }: Message): boolean => Boolean(rule.overrideCaps || (onTrial && !inExperiment));
+  const isExempt = ({ inExperiment, line }: Message): boolean =>
+    Boolean(rule.overrideCaps || isSentinel(line) || (onTrial && !inExperiment));
   const brandOf = ({ values }: Message): string => job.brandOf(values).toLowerCase();
   const groups =
     onTrial || job.columns.includes('brand')

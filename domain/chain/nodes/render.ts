@@ -73,7 +73,7 @@ function renderer({
         versionId,
         batchId,
         message.index,
-        job.variants.indexOf(variant),
+        job.variants.findIndex(({ compiled }) => compiled === variant.compiled),
         language,
         { ...added, send_date: sendDate },
       ];

@@ -5,6 +5,7 @@ import type { Variant } from '../../rules/content.ts';
 import { draw, isAmong, personOf, saltOf } from '../groups.ts';
 import type { Job } from '../job.ts';
 import { type ChainNode, type Message, type NodeVerdict, verdictsOf } from '../node.ts';
+import { awaitsWinner, findWinner } from '../winner.ts';
 
 const HOLDOUT: NodeVerdict = { outcome: 'skipped', reason: 'holdout' };
 const NONE: NodeVerdict = { outcome: 'skipped', reason: 'no-variant' };
@@ -46,13 +47,19 @@ export const variant: ChainNode = {
   name: 'variant',
   optional: false,
   whenDown: 'defer',
-  async run({ job }, messages) {
+  async run(pass, messages) {
+    const { job, simulated } = pass;
     const { holdout } = job.rule;
     const choose = chooser(job);
+    const winner = job.send.winner && !simulated ? await findWinner(pass) : undefined;
     return verdictsOf(messages, (message) => {
       if (holdout && isAmong(job, message, 'holdout', holdout)) return HOLDOUT;
-      message.variant = choose(message);
-      return message.variant ? undefined : NONE;
+      const chosen = choose(message);
+      if (!chosen) return NONE;
+      const final = winner && awaitsWinner(job, message, chosen) ? winner : chosen;
+      if (typeof final === 'number') return { deferUntil: final };
+      message.variant = final;
+      return undefined;
     });
   },
 };

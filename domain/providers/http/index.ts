@@ -25,6 +25,7 @@ export const http: ProviderType<z.output<typeof settings>> = {
   maxBatchSize: 1000,
   defaultBatchSize: 100,
   canDeduplicate: true,
+  confirms: true,
   secrets({ url, headers }) {
     const { pathname, searchParams, password } = new URL(url);
     const credentials = Object.values(headers).map((value) => value.replace(/^\w+ +/, ''));

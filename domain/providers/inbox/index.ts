@@ -16,6 +16,7 @@ export const inbox: ProviderType<Record<string, never>> = {
   maxBatchSize: 1000,
   defaultBatchSize: 500,
   canDeduplicate: 'always',
+  confirms: false,
   secrets: () => [],
   connect: (_spec, _settings, { spare }) => ({
     async send(messages) {

@@ -1,6 +1,7 @@
 import { unescape as decode } from 'node:querystring';
 import { z } from 'zod';
 import { toMilliseconds } from '../../../schema/duration.ts';
+import { mailIdMaker } from '../../messages/mail-ids.ts';
 import type { Outgoing, ProviderType, SendResult } from '../provider.ts';
 import { createComposer } from './mime.ts';
 import { WirePool } from './pool.ts';
@@ -14,6 +15,7 @@ const settings = z.strictObject({
   password: z.string().optional(),
   starttls: z.enum(['required', 'optional', 'off']).optional(),
   ca: z.string().optional(),
+  returnPath: z.email().optional(),
   helo: z
     .string()
     .regex(/^[\w.-]+$/, 'must be a host name')
@@ -27,15 +29,17 @@ export const smtp: ProviderType<Settings> = {
   maxBatchSize: 1,
   defaultBatchSize: 1,
   canDeduplicate: false,
+  confirms: false,
   secrets: ({ url, password }) => [password ?? decode(new URL(url).password)],
 
-  connect(spec, given) {
+  connect(spec, given, { links }) {
     const pool = new WirePool(wireOptions(given, toMilliseconds(spec.timeout)));
-    const compose = createComposer();
+    const compose = createComposer(mailIdMaker(links));
 
     async function sendOne(message: Outgoing): Promise<SendResult> {
       if (!message.from) return { kind: 'account', detail: 'neither a sender nor the provider gives a From address' };
       const mail = compose(message);
+      if (given.returnPath) mail.envelopeFrom = given.returnPath;
       const wire = await pool.take();
       if (!(wire instanceof Wire)) return wire;
       const result = await wire.send(message.to, mail);

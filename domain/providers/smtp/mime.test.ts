@@ -6,7 +6,7 @@ import { createComposer } from './mime.ts';
 
 const plain = (text) => ({ pieces: [text], fixed: new Set() });
 const compose = (content, fields) =>
-  createComposer()({ id: 'id', to: 'ann@example.com', from: 'news@example.com', content, ...fields }).source;
+  createComposer(String)({ id: 'id', to: 'ann@example.com', from: 'news@example.com', content, ...fields }).source;
 
 test('any text in any script survives, in lines that SMTP carries untouched', async () => {
   const unit = fc.constantFrom(

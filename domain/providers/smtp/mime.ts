@@ -35,7 +35,7 @@ function part(type: string, text: Text): string {
   return `Content-Type: ${type}; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n${quotedPrintable(text)}\r\n`;
 }
 
-export function createComposer(): (message: Outgoing) => Mail {
+export function createComposer(mailIdOf: (id: string) => string): (message: Outgoing) => Mail {
   const senders = new Map<string, { lines: string; address: string; domain: string }>();
   let date = { second: 0, line: '' };
 
@@ -59,7 +59,7 @@ export function createComposer(): (message: Outgoing) => Mail {
     const subject = subjectOf(content) ?? '';
 
     let source = `${lines}To: ${to}\r\n${header('Subject', NEEDS_ENCODING.test(subject) ? encodeWords(subject) : subject)}`;
-    source += `${date.line}Message-ID: <${id}${domain}>\r\nMIME-Version: 1.0\r\n`;
+    source += `${date.line}Message-ID: <${mailIdOf(id)}${domain}>\r\nMIME-Version: 1.0\r\n`;
     if (unsubscribeUrl) {
       source += `List-Unsubscribe: <${unsubscribeUrl}>\r\nList-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n`;
     }

@@ -26,9 +26,10 @@ function encodePiece(plain: string): Piece {
 }
 
 export function quotedPrintable({ pieces, fixed }: Text): string {
-  let known = encodedOnce.get(fixed);
-  if (!known) {
-    known = new Map([...fixed].map((piece) => [piece, encodePiece(piece)]));
+  const known = encodedOnce.get(fixed) ?? new Map<string, Piece>();
+  // A tracked template's set grows as its branches are met.
+  if (known.size < fixed.size) {
+    for (const piece of fixed) if (!known.has(piece)) known.set(piece, encodePiece(piece));
     encodedOnce.set(fixed, known);
   }
 

@@ -2,16 +2,19 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
+import { createKeyring } from '../../../infra/keyring.ts';
 import { selfSigned } from '../../../test/support/certificate.ts';
 import { refusal, startRelay } from '../../../test/support/vendors.ts';
 import { smtp } from './index.ts';
+
+const platform = { links: createKeyring(['key'], 'links') };
 
 const { key, cert } = selfSigned();
 const onAuth = ({ username, password }, _session, done) =>
   password === 'p@ss' ? done(null, { user: username }) : done(refusal(535, 'No'));
 
 function connect(settings, timeout = '5s') {
-  const connection = smtp.connect({ timeout }, smtp.settings.parse(settings));
+  const connection = smtp.connect({ timeout }, smtp.settings.parse(settings), platform);
   onTestFinished(connection.close);
   const text = { pieces: ['Hello'], fixed: new Set() };
   return async (to = 'ann@example.com') =>
@@ -108,7 +111,7 @@ test('a server that refuses every connection is not hammered', async () => {
   const server = createServer((socket) => socket.on('error', () => {}).end(`421 busy ${++connections}\r\n`));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
-  const connection = smtp.connect({ timeout: '5s' }, { url: `smtp://127.0.0.1:${server.address().port}` });
+  const connection = smtp.connect({ timeout: '5s' }, { url: `smtp://127.0.0.1:${server.address().port}` }, platform);
   await new Promise((resolve) => {
     const look = () => connection.prepare(8, look) > 0 && resolve();
     look();

@@ -38,6 +38,9 @@ const variant = z
   .refine(({ weight, when }) => weight === undefined || !when, 'takes weight or when, not both');
 export type VariantSpec = z.output<typeof variant>;
 
+const winner = z.strictObject({ test: percent, after: duration, by: z.enum(['opened', 'clicked', 'converted']) });
+export type Winner = z.output<typeof winner>;
+
 const sendFields = z.strictObject({
   channel,
   template: template.optional(),
@@ -52,6 +55,11 @@ const sendFields = z.strictObject({
   backup: name.optional(),
   sender: name.optional(),
   rate: rate.optional(),
+  track: z
+    .array(z.enum(['opens', 'clicks']))
+    .max(2)
+    .optional(),
+  winner: winner.optional(),
   keepFor: duration
     .refine((text) => !(toMilliseconds(text) > toMilliseconds('730d')), 'can be at most 730d')
     .optional(),
@@ -59,7 +67,7 @@ const sendFields = z.strictObject({
 export type Send = z.output<typeof sendFields>;
 
 function checkSend(
-  { channel, template, variants, provider, providers = {}, backup, keepFor }: Send,
+  { channel, template, variants, provider, providers = {}, backup, keepFor, track, winner }: Send,
   context: z.RefinementCtx,
 ): void {
   const faults: [unknown, string][] = [
@@ -67,6 +75,12 @@ function checkSend(
     [!provider === (Object.keys(providers).length === 0), 'needs either provider, or providers with their weights'],
     [backup && (backup === provider || Object.hasOwn(providers, backup)), "can't be its own backup"],
     [keepFor && channel !== 'inbox', 'takes keepFor only for the inbox'],
+    [track?.includes('opens') && channel !== 'email', 'can track opens only for email'],
+    [
+      winner &&
+        (variants ?? []).filter(({ when, weight, disabled }) => !when && weight !== 0 && !disabled).length === 0,
+      'needs variants to find a winner',
+    ],
   ];
   for (const [found, message] of faults) if (found) context.addIssue({ code: 'custom', message });
 }
@@ -92,6 +106,10 @@ const hook = z.strictObject({
 });
 export type Hook = z.output<typeof hook>;
 
+const attributeWithin = duration
+  .refine((text) => !(toMilliseconds(text) > toMilliseconds('90d')), 'can be at most 90d')
+  .optional();
+
 export const scene = z
   .strictObject({
     name,
@@ -103,10 +121,11 @@ export const scene = z
       .refine((text) => !(toMilliseconds(text) > toMilliseconds('7d')), 'can be at most 7d')
       .optional(),
     campaign: name.optional(),
+    attributeWithin,
   })
   .refine(
-    ({ send, sendWithin, campaign }) => send || !(sendWithin ?? campaign),
-    'takes sendWithin and campaign only with send',
+    ({ send, sendWithin, campaign, attributeWithin }) => send || !(sendWithin ?? campaign ?? attributeWithin),
+    'takes sendWithin, campaign and attributeWithin only with send',
   )
   .refine(({ name, send }) => !send || name.length <= 90, 'with send, its name can have at most 90 characters');
 
@@ -135,6 +154,7 @@ export const rule = z.strictObject({
   topic: name.optional(),
   placeholders: placeholders.optional(),
   holdout: percent.optional(),
+  attributeWithin,
   overrideCaps: z.boolean().optional(),
   hook: hook.optional(),
   experiment: z.strictObject({ percent, nodes: z.array(name).min(1).max(20) }).optional(),
