@@ -1,7 +1,7 @@
 import { bareLoop, work } from './bulk.ts';
 import { html, overRelay, placeholders, pooledNodemailer, subject } from './email.ts';
 import { openListmonk } from './listmonk.ts';
-import { whole, withRig } from './rig.ts';
+import { percentile, whole, withRig } from './rig.ts';
 import { idleLoad } from './usage.ts';
 
 const CONCURRENCIES = [20, 40, 60, 80, 100];
@@ -27,21 +27,24 @@ async function emails(rig) {
         template: { subject: subject(placeholders), html: html(placeholders, filler) },
         send: { template: rule, track: ['opens', 'clicks'] },
       });
-    const [{ flow }, overlapped] = [await send(`email-${at}`), await send(`overlap-${at}`, true)];
-    console.log(`  ${name}: ${whole(flow)} a second, and ${whole(overlapped.flow)} with overlap`);
+    // They take turns, because the machine's speed drifts.
+    const flows = [];
+    let best = { rate: 0 };
+    for (const concurrency of CONCURRENCIES) {
+      flows.push((await send(`email-${at}-${concurrency}`)).flow);
+      if (!listmonk) continue;
+      const { rate, bytes } = await listmonk({ rows, filler, concurrency });
+      console.log(`  listmonk with ${concurrency} connections: ${whole(rate)} a second, ${whole(bytes)} bytes each`);
+      if (rate > best.rate) best = { rate, concurrency };
+    }
+    const [flow, overlapped] = [percentile(flows, 0.5), await send(`overlap-${at}`, true)];
+    console.log(`  ${name}: ${flows.map(whole).join('; ')} a second, and ${whole(overlapped.flow)} with overlap`);
     const times =
       flow / (await baseline('pooled nodemailer', rows / 10, () => pooledNodemailer(port, rows / 10, filler)));
     goals.push({
       met: times >= 6,
       text: `${name}: ${whole(flow)} emails a second, ${times.toFixed(1)} times nodemailer (goal 6)`,
     });
-
-    let best = { rate: 0 };
-    for (const concurrency of listmonk ? CONCURRENCIES : []) {
-      const { rate, bytes } = await listmonk({ rows, filler, concurrency });
-      console.log(`  listmonk with ${concurrency} connections: ${whole(rate)} a second, ${whole(bytes)} bytes each`);
-      if (rate > best.rate) best = { rate, concurrency };
-    }
     if (listmonk)
       goals.push({
         met: flow >= 2 * best.rate,
@@ -93,11 +96,13 @@ async function texts({ port, deliver, baseline }) {
 
 export function peers() {
   const parts = { emails, texts, idle };
-  return withRig('http', async (rig) => {
+  async function run(rig) {
     const goals = [];
     for (const name of process.env.ONLY?.split(',') ?? Object.keys(parts)) goals.push(...(await parts[name](rig)));
     return goals;
-  });
+  }
+  // The same recipients get twelve mails.
+  return withRig('http', run, { FANFARE_DAILY_CAP: '12' });
 }
 
 async function idle() {

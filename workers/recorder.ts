@@ -7,7 +7,7 @@ import { repeat } from '../infra/repeat.ts';
 import { detailsTopic, RECORDER_GROUP } from '../schema/kafka/topics.ts';
 import type { Role } from './role.ts';
 
-const RELAY_EVERY_MS = { busy: 100, idle: 200 };
+const RELAY_EVERY_MS = { busy: 100, usual: 200 };
 const APPLY_EVERY_MS = { busy: 100, idle: 500 };
 const RELAY_SUPPRESSIONS_EVERY_MS = 1000;
 
@@ -16,7 +16,7 @@ export const start: Role = async (platform) => {
   const subscription = kafka.subscribe(detailsTopic, RECORDER_GROUP, createRecorder(platform));
   await subscription.joined;
   const relay = repeat('Publishing outcomes', log, async () =>
-    (await relayOutcomes(platform)) > 0 ? RELAY_EVERY_MS.busy : RELAY_EVERY_MS.idle,
+    (await relayOutcomes(platform)) ? RELAY_EVERY_MS.busy : RELAY_EVERY_MS.usual,
   );
   const suppressionRelay = repeat('Publishing suppressions', log, async () =>
     (await relaySuppressions(platform)) > 0 ? 0 : RELAY_SUPPRESSIONS_EVERY_MS,

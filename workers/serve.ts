@@ -19,11 +19,13 @@ import { startWatching } from './watching.ts';
 const RESTART_AFTER_MS = 1000;
 /** V8 sizes its heap by the machine's memory, and would let garbage grow far past what a role needs. */
 const HEAP_GROWTH = '--heap-growing-percent=50';
+/** Messages outlive a minor collection and then die, so without room they would cause a major one twice a second. */
+const FOR_MESSAGES = ['--max-semi-space-size=32', '--initial-old-space-size=160', '--no-allocation-site-pretenuring'];
 const childFlags = (role: RoleName): string[] => [
   HEAP_GROWTH,
   '--max-old-space-size=1024',
   // Temporal's worker has a second heap, for its workflows.
-  `--max-semi-space-size=${role === 'workflows' ? 16 : 32}`,
+  ...(role === 'workflows' ? ['--max-semi-space-size=16'] : FOR_MESSAGES),
 ];
 
 export interface Serving {

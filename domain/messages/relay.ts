@@ -15,8 +15,8 @@ const PUBLISH = `
     for update skip locked)
   returning batch_id, traceparent, record`;
 
-/** Publishes outcome records, and again after a lease until the recorder has deleted them. Returns how many. */
-export async function relayOutcomes({ pool, kafka, settings }: Platform): Promise<number> {
+/** Publishes outcome records, and again after a lease until the recorder has deleted them. True if they come too fast to wait long. */
+export async function relayOutcomes({ pool, kafka, settings }: Platform): Promise<boolean> {
   const { rows } = await pool.query<{ batch_id: string; traceparent: string; record: string }>({
     name: 'publish-outcomes',
     text: PUBLISH,
@@ -26,5 +26,5 @@ export async function relayOutcomes({ pool, kafka, settings }: Platform): Promis
   const key = rows[0]?.batch_id;
   const records = rows.map(({ traceparent, record }) => ({ key, value: record, headers: { traceparent } }));
   if (records.length > 0) await kafka.publish(detailsTopic, records);
-  return records.length;
+  return records.length >= MAX_UNRECORDED / 3;
 }

@@ -3,7 +3,7 @@ import { AssignTag, CaptureTag, type Context, type FilterImplOptions, Liquid, ty
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&#34;', "'": '&#39;' };
 
 export function escapeHtml(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => ENTITIES[character] as string);
+  return /[&<>"']/.test(text) ? text.replace(/[&<>"']/g, (character) => ENTITIES[character] as string) : text;
 }
 
 /** Puts parameters before any fragment. A link that isn't for the web, or has UTM parameters, stays as it is. */

@@ -59,18 +59,19 @@ function knownOf(fixed: Text['fixed']): Known {
   return known ?? (cutOnce.set(fixed, { pieces: new Map(), fixed: new Set() }).get(fixed) as Known);
 }
 
-export function cutHtml({ pieces, fixed }: Text): Cut {
+/** A link that is exactly `spared` stays text. Every mail has one to unsubscribe, and parsing it would be wasted. */
+export function cutHtml({ pieces, fixed }: Text, spared?: string): Cut {
   const known = knownOf(fixed);
   const parts: Cut['parts'] = [];
   let open: Piece['open'];
   for (let text of pieces) {
-    const isFixed = fixed.has(text);
+    const isFixed = text !== spared && fixed.has(text);
     if (open) {
       const end = isFixed ? text.indexOf(open.quote) : -1;
       const written = open.written + (end < 0 ? text : text.slice(0, end));
       open = end < 0 ? { ...open, written } : undefined;
       if (open) continue;
-      parts.push(linkTo(decodeHTMLAttribute(written), true) ?? written);
+      parts.push((written !== spared && linkTo(decodeHTMLAttribute(written), true)) || written);
       text = text.slice(end);
     }
     if (!isFixed) {

@@ -9,9 +9,9 @@ import { makeTokens, TOKEN_LENGTH } from '../../tracking/tokens.ts';
 import type { ChainNode, Message, Pass } from '../node.ts';
 import { placeholdersOf } from '../placeholders.ts';
 
-function cut({ job }: Pass, { content, variant, values, added }: Message): Cut {
+function cut({ job }: Pass, { content, variant, values, added, unsubscribeUrl }: Message): Cut {
   const { html, text, extras } = content as Content;
-  if (html) return cutHtml(html);
+  if (html) return cutHtml(html, unsubscribeUrl);
   const names = variant?.compiled.variables.filter(([, { type }]) => type === 'url') ?? [];
   const given = names.length > 0 ? placeholdersOf(job, values, added) : {};
   return cutPlain(
@@ -117,9 +117,10 @@ export const track: ChainNode = {
         ? new LateText(found, first, spell)
         : { pieces: spell(found, first, false), fixed: found.fixed };
       message.untracked = content;
-      message.content = content.extras?.url
-        ? { ...content, extras: { ...content.extras, url: tracked } }
-        : { ...content, [content.html ? 'html' : 'text']: tracked };
+      message.content = { ...content };
+      if (content.extras?.url) message.content.extras = { ...content.extras, url: tracked };
+      else if (content.html) message.content.html = tracked;
+      else message.content.text = tracked;
     }
     return new Map();
   },

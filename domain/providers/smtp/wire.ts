@@ -8,6 +8,8 @@ import type { Mail } from './mime.ts';
 import { broken, type Step, sortReply } from './replies.ts';
 
 const MAX_REPLY_LENGTH = 65_536;
+const NOT_ASCII = /[^ -~]/;
+const ENVELOPE = ['MAIL', 'RCPT', 'DATA'] as const;
 const QUEUE_ID = /(?:queued as|\bid=) ?([\w.-]+)/i;
 
 export interface WireOptions {
@@ -48,6 +50,19 @@ export async function openWire({ connection: options, login, timeoutMs }: WireOp
 /** After earlier transactions, the server has closed or said 421 instead of starting another. Nothing left. */
 export const WORN_OUT: Failure = { kind: 'retry', detail: 'the server takes no more on this connection' };
 
+const gathered: Socket[] = [];
+
+/** All that one turn of the event loop writes leaves in a burst, which wakes the other side less often. */
+function gather(socket: Socket): Socket {
+  socket.cork();
+  if (gathered.push(socket) === 1) {
+    setImmediate(() => {
+      for (const one of gathered.splice(0)) one.uncork();
+    });
+  }
+  return socket;
+}
+
 export class Wire {
   readonly #socket: Socket;
   readonly #pipelining: boolean;
@@ -82,7 +97,7 @@ export class Wire {
 
   /** `onRoom` may start the next message, whose envelope then leaves with this one's content, as RFC 2920 allows. */
   async send(to: string, { envelopeFrom, source }: Mail, onRoom?: () => void): Promise<SendResult> {
-    const ascii = !/[^ -~]/.test(to) && !/[^ -~]/.test(envelopeFrom);
+    const ascii = !NOT_ASCII.test(to) && !NOT_ASCII.test(envelopeFrom);
     if (!ascii && !this.#utf8)
       return { kind: 'final', detail: 'the address is not ASCII, and the server lacks SMTPUTF8' };
     const commands = [`MAIL FROM:<${envelopeFrom}>${ascii ? '' : ' SMTPUTF8'}\r\n`, `RCPT TO:<${to}>\r\n`, 'DATA\r\n'];
@@ -90,7 +105,8 @@ export class Wire {
     const isFirst = this.#transactions++ === 0;
     let replies: string[] = [];
     if (this.#pipelining) replies = await this.#ask(commands.join(''), 3);
-    for (const [index, step] of (['MAIL', 'RCPT', 'DATA'] as const).entries()) {
+    for (let index = 0; index < ENVELOPE.length; index++) {
+      const step = ENVELOPE[index] as Step;
       if (!this.#pipelining) replies.push(...(await this.#ask(commands[index] as string, 1)));
       const reply = replies[index];
       if (!reply?.startsWith(step === 'DATA' ? '354' : '25')) {
@@ -101,13 +117,8 @@ export class Wire {
     }
     if (this.#broken) return broken('DATA', this.#broken);
 
-    const overlaps = this.#pipelining && onRoom;
-    if (overlaps) this.#socket.cork();
     const asking = this.#ask(`${source}.\r\n`, 1, ascii ? 'latin1' : 'utf8');
-    if (overlaps) {
-      onRoom();
-      process.nextTick(() => this.#socket.uncork());
-    }
+    if (this.#pipelining) onRoom?.();
     const [reply] = await asking;
     if (reply?.startsWith('2')) return { kind: 'sent', providerId: QUEUE_ID.exec(reply)?.[1] };
     return this.#abandon('message', reply, []);
@@ -132,7 +143,7 @@ export class Wire {
 
   /** Gives fewer replies than asked for if the connection breaks. */
   #ask(text: string, count: number, encoding: BufferEncoding = 'utf8'): Promise<string[]> {
-    if (!this.#broken) this.#socket.write(text, encoding);
+    if (!this.#broken) gather(this.#socket).write(text, encoding);
     return new Promise((resolve) => {
       this.#waiting.push({ count, resolve });
       this.#hand();
