@@ -1,8 +1,9 @@
 import { FileInput, TextInput } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
-import { api, useWrite } from '../../api.ts';
-import { Dialog, Form } from '../../components/action.tsx';
-import { DeleteEntry, EntryList, putEntry } from '../../components/entries.tsx';
+import type { Applied } from '../../../schema/operations/configuration.ts';
+import { api } from '../../api.ts';
+import { Dialog } from '../../components/action.tsx';
+import { DeleteEntry, EntryList, putEntry, SaveForm } from '../../components/entries.tsx';
 import { Page } from '../../components/page.tsx';
 
 export function Images(): ReactNode {
@@ -27,12 +28,11 @@ export function Images(): ReactNode {
 
 function ImageForm({ close }: { close(): void }): ReactNode {
   const [[name, setName], [file, setFile]] = [useState(''), useState<File | null>(null)];
-  const write = useWrite(
-    async () => putEntry('images', { name, file: (await api('images.upload', {}, file as File)).id }, 0),
-    close,
-  );
+  async function save(): Promise<Applied> {
+    return putEntry('images', { name, file: (await api('images.upload', {}, file as File)).id }, 0);
+  }
   return (
-    <Form submit="Save" write={write} close={close} disabled={!file}>
+    <SaveForm save={save} close={close} disabled={!file}>
       <TextInput label="Name" required value={name} onChange={({ target }) => setName(target.value)} />
       <FileInput
         label="File"
@@ -42,6 +42,6 @@ function ImageForm({ close }: { close(): void }): ReactNode {
         value={file}
         onChange={setFile}
       />
-    </Form>
+    </SaveForm>
   );
 }
