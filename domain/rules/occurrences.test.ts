@@ -1,6 +1,8 @@
+import { CronExpressionParser } from 'cron-parser';
 import * as fc from 'fast-check';
+import { DateTime } from 'luxon';
 import { expect, test } from 'vitest';
-import { checkSchedule, occurrences } from './occurrences.ts';
+import { checkSchedule, inZone, occurrences } from './occurrences.ts';
 
 const next = (schedule, after, count) => occurrences(schedule, new Date(after)).take(count).toArray();
 const times = (...args) => next(...args).map(({ at }) => at.toISOString().slice(0, 16));
@@ -51,6 +53,36 @@ test("occurrences are distinct, and don't depend on where the search starts", as
   );
   await fc.assert(property, { seed: 2027, numRuns: 150 });
 });
+
+test("in UTC, occurrences are those of the parser's own walk", async () => {
+  const crons = fc.tuple(
+    fc.constantFrom('0', '*/25', '50,5', '10-12'),
+    fc.constantFrom('*', '9', '23,0', '*/7'),
+    fc.constantFrom('*', '1', '29', '*/10', '28-31'),
+    fc.constantFrom('*', 'feb', '*/5', 'dec,jan'),
+    fc.constantFrom('*', '7', '0', 'mon-fri', '5-7', '*/2'),
+  );
+  const starts = fc.integer({ min: Date.UTC(2027, 0), max: Date.UTC(2029, 0) });
+  const property = fc.property(crons, starts, (fields, start) => {
+    const cron = fields.join(' ');
+    const expected = CronExpressionParser.parse(cron, { tz: 'UTC', currentDate: start }).take(12);
+    expect(next({ cron, timeZone: 'UTC' }, start, 12).map(({ at }) => at)).toEqual(expected.map((at) => at.toDate()));
+  });
+  await fc.assert(property, { seed: 2027, numRuns: 300 });
+});
+
+test.each(['Pacific/Chatham', 'America/Nuuk', 'America/Santiago', 'Africa/Casablanca', 'Pacific/Pago_Pago'])(
+  'all year, an hour is placed at that hour in %s, or just after a jump',
+  (zone) => {
+    const moved = [];
+    for (let wall = DateTime.utc(2027); wall.year === 2027; wall = wall.plus({ hours: 5 })) {
+      const local = inZone(wall, zone).setZone(zone).setZone('UTC', { keepLocalTime: true });
+      if (+local !== +wall) moved.push((local - wall) / 60_000);
+    }
+    expect(moved.length).toBeLessThan(2);
+    expect(moved.filter((minutes) => minutes < 0 || minutes > 60)).toEqual([]);
+  },
+);
 
 test.each([
   [{ cron: '0 0 9 * * *' }, 'five fields'],

@@ -1,7 +1,9 @@
 // Cron is walked on a clock that has no zone, and each time is then placed in the zone. Walking
 // in the zone itself gives answers that depend on where the walk starts.
 import { type CronExpression, CronExpressionParser } from 'cron-parser';
-import { DateTime } from 'luxon';
+import { LRUCache } from 'lru-cache';
+import { DateTime, FixedOffsetZone } from 'luxon';
+import { DAY_MS } from '../../schema/duration.ts';
 import type { Schedule } from '../../schema/operations/kinds.ts';
 import { Refusal } from '../../schema/operations/refusal.ts';
 import { checkZone } from '../policy/zones.ts';
@@ -9,6 +11,8 @@ import { checkZone } from '../policy/zones.ts';
 const LOCAL_TIME = "yyyy-MM-dd'T'HH:mm";
 const AT = /^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?$/;
 const CRON_FIELD = /^([\d*,/-]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)+$/i;
+/** The 29th of February can be eight years away. */
+const MAX_GAP_MS = 9 * 366 * DAY_MS;
 const CRON_ALIAS = /^@(yearly|annually|monthly|weekly|daily|hourly)$/;
 
 /** The name of a `now` or `at` rule's occurrence, and the start of that of a plan run by hand. */
@@ -33,7 +37,7 @@ export function checkSchedule(schedule: Schedule): void {
     if (!CRON_ALIAS.test(schedule.cron) && !(fields.length === 5 && fields.every((field) => CRON_FIELD.test(field)))) {
       throw new Error('it must have five fields: minute, hour, day of month, month and weekday');
     }
-    parseCron(schedule.cron, new Date()).next();
+    parseCron(schedule.cron).next();
   } catch (error) {
     throw new Refusal('invalid', `cron: ${schedule.cron} can't be used: ${(error as Error).message}`);
   }
@@ -46,25 +50,60 @@ export function* occurrences(schedule: Schedule, after: Date): Generator<Occurre
   if ('at' in schedule) return yield { name: ONCE, at: inZone(wallClock(schedule.at), timeZone).toJSDate() };
 
   const start = DateTime.fromJSDate(after, { zone: timeZone }).setZone('UTC', { keepLocalTime: true });
-  const cron = parseCron(schedule.cron, start.toJSDate());
-  for (let last = after.getTime(); ; ) {
-    const local = inZone(DateTime.fromJSDate(cron.next().toDate(), { zone: 'UTC' }), timeZone);
+  let last = after.getTime();
+  for (const time of walk(schedule.cron, start.toMillis())) {
+    const local = inZone(DateTime.fromMillis(time, { zone: 'UTC' }), timeZone);
     if (local.toMillis() <= last) continue;
     last = local.toMillis();
     yield { name: local.toFormat(LOCAL_TIME), at: local.toJSDate() };
   }
 }
 
-export function parseCron(cron: string, currentDate: Date): CronExpression {
-  return CronExpressionParser.parse(cron.trim(), { tz: 'UTC', currentDate });
+/** The parser's own walk takes 100 µs a step, and a calendar has tens of thousands. */
+function* walk(cron: string, after: number): Generator<number> {
+  const { minute, hour, month, dayOfMonth, dayOfWeek } = parseCron(cron).fields;
+  const has = ({ values }: { values: unknown[] }, value: number): boolean => values.includes(value);
+  for (let day = Math.floor(after / DAY_MS) * DAY_MS, found = day; day - found < MAX_GAP_MS; day += DAY_MS) {
+    const date = new Date(day);
+    const weekday = date.getUTCDay();
+    const byDate = has(dayOfMonth, date.getUTCDate());
+    const byWeekday = has(dayOfWeek, weekday) || has(dayOfWeek, weekday + 7);
+    // Where both days are restricted, either will do.
+    const isDue = dayOfMonth.isWildcard || dayOfWeek.isWildcard ? byDate && byWeekday : byDate || byWeekday;
+    if (!isDue || !has(month, date.getUTCMonth() + 1)) continue;
+    found = day;
+    for (const hours of hour.values) {
+      for (const minutes of minute.values) {
+        const time = day + (hours * 60 + minutes) * 60_000;
+        if (time > after) yield time;
+      }
+    }
+  }
+  throw new Refusal('invalid', `cron: ${cron} names no day that exists.`);
+}
+
+export function parseCron(cron: string): CronExpression {
+  return CronExpressionParser.parse(cron.trim(), { tz: 'UTC' });
 }
 
 export function wallClock(text: string): DateTime {
   return DateTime.fromISO(text.replace(' ', 'T'), { zone: 'UTC' });
 }
 
+/** By a day's number and a zone: its offset, or false if the clocks change about then. Asking Intl is slow. */
+const steadyOffsets = new LRUCache<string, number | false>({
+  max: 10_000,
+  memoMethod(key) {
+    const [day, zone] = key.split(' ');
+    const offsets = [-1, 0, 1, 2].map((more) => DateTime.fromMillis((Number(day) + more) * DAY_MS, { zone }).offset);
+    return new Set(offsets).size === 1 && (offsets[0] as number);
+  },
+});
+
 /** A time that the clocks skip becomes the first one after the jump; one that they repeat, its first. */
 export function inZone(wall: DateTime, zone: string): DateTime {
+  const offset = steadyOffsets.memo(`${Math.floor(wall.toMillis() / DAY_MS)} ${zone}`);
+  if (offset !== false) return wall.setZone(FixedOffsetZone.instance(offset), { keepLocalTime: true });
   for (let time = wall; ; time = time.startOf('minute').plus({ minutes: 1 })) {
     const local = time.setZone(zone, { keepLocalTime: true });
     if (local.toFormat(LOCAL_TIME) !== time.toFormat(LOCAL_TIME)) continue;

@@ -70,7 +70,7 @@ function toSpec(schedule: Schedule): ScheduleSpec {
     };
   }
 
-  const { minute, hour, month, dayOfMonth, dayOfWeek } = parseCron(schedule.cron, new Date()).fields;
+  const { minute, hour, month, dayOfMonth, dayOfWeek } = parseCron(schedule.cron).fields;
   const times: CalendarSpec = {
     minute: [...minute.values],
     hour: [...hour.values],

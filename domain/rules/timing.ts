@@ -74,7 +74,7 @@ export function checkTiming(rule: Rule): void {
   checkValidity(rule);
   const cron = cronOf(rule.schedule);
   // Its plans must exist more than a day ahead.
-  if (cron && spansZones(rule) && parseCron(cron, new Date()).fields.minute.values.length > 1) {
+  if (cron && spansZones(rule) && parseCron(cron).fields.minute.values.length > 1) {
     throw new Refusal('invalid', 'with markets or localTime, it can recur at most once an hour.');
   }
 }
