@@ -48,6 +48,8 @@ export class SimulatedTask {
   /** How many can go from each time on. */
   readonly #byTime = new Map<number, number>();
   readonly #samples: Simulated['samples'] = [];
+  /** The batch before. It is counted while the next waits for Postgres and Redis. */
+  #running?: Promise<void>;
   #waitingRows = 0;
   #segments = 0;
   #cost = 0;
@@ -78,6 +80,7 @@ export class SimulatedTask {
 
   async finish(): Promise<Simulated> {
     await this.#runBatches(1);
+    await this.#running;
     const { channel, market } = this.job;
     const sendAt = this.#from;
     const { sent } = this.#counts;
@@ -114,18 +117,20 @@ export class SimulatedTask {
       while (rows.length >= leastRows) {
         const batch = rows.splice(0, this.#batchRows);
         this.#waitingRows -= batch.length;
-        await this.#run(
-          batch.map((row, index) => toMessage(this.job, row, index)),
-          this.#from,
-        );
+        const [messages, before] = [batch.map((row, index) => toMessage(this.job, row, index)), this.#running];
+        this.#running = this.#run(messages, this.#from, before);
+        // Its failure is thrown where it is awaited.
+        this.#running.catch(() => {});
+        await before;
       }
       if (rows.length === 0) this.#waiting.delete(place);
     }
   }
 
   /** A message that is deferred passes the chain again, as of the time that it waits for. */
-  async #run(messages: Message[], startedAt: number): Promise<void> {
+  async #run(messages: Message[], startedAt: number, before?: Promise<void>): Promise<void> {
     if (startedAt >= this.#until) {
+      await before;
       for (const _ of messages)
         this.#enter({ outcome: 'skipped', reason: 'expired', detail: 'it would wait past its send-by time' });
       return;
@@ -135,11 +140,14 @@ export class SimulatedTask {
     const dealt = this.#deal(messages.length);
     const provider = this.#accounts.find(({ id }) => id === dealt)?.spec;
     const pass = { ...this.#setting, provider, startedAt, ...placeOf(this.#setting.policy, messages[0]?.facts) };
-    const passed = await judge(pass, this.#chain, messages, (message, verdict) => {
+    const verdicts: [Message, NodeVerdict][] = [];
+    const passed = await judge(pass, this.#chain, messages, (message, verdict) => verdicts.push([message, verdict]));
+    await before;
+    for (const [message, verdict] of verdicts) {
       if ('deferUntil' in verdict) deferred.push([Math.max(startedAt, verdict.deferUntil), message]);
       else this.#enter(verdict);
       if ('outcome' in verdict && fallsBack(this.job, verdict)) fallingBack.push([message.line, message.values]);
-    });
+    }
     await this.next?.add(fallingBack);
     for (const message of passed) this.#countSent(message, startedAt);
     for (const [until, some] of Map.groupBy(deferred, ([time]) => time))
