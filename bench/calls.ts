@@ -1,12 +1,15 @@
 // One call of each operation that a filled tenant can make without a vendor or an identity provider.
 import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { createClient } from '../schema/operations/client.ts';
 import { operations } from '../schema/operations/index.ts';
 import { kindNames } from '../schema/operations/kinds.ts';
 import { phone } from './bulk.ts';
 import { contactRow, HEADER } from './filling.ts';
+import { flows, lastFlows } from './flows.ts';
 
 const times = (count, make) => Array.from({ length: count }, (_, at) => make(at));
+const refused = ({ message }) => console.log(`  Refused: ${message}`);
 
 function entriesOf(name, port) {
   const url = `http://127.0.0.1:${port}/hook`;
@@ -43,11 +46,12 @@ function entriesOf(name, port) {
 }
 
 /** Gives each call's time by its label, and the operations that were not called. */
-export async function timeCalls({ client, port }, { rule, task, approval, person, importId, contacts: stored }) {
+export async function timeCalls({ client, port, env }, filled, isLast = false) {
+  const { rule, task, approval, person, importId, contacts: stored } = filled;
   const [timed, called] = [new Map(), new Set()];
-  async function call(id, input = {}, { upload, note = '' } = {}) {
+  async function call(id, input = {}, { upload, note = '', by = client } = {}) {
     const began = performance.now();
-    const result = await client(id, input, upload && new Blob([upload])).catch((error) =>
+    const result = await by(id, input, upload && new Blob([upload])).catch((error) =>
       Promise.reject(new Error(`${id}: ${error.message}`)),
     );
     if (result[Symbol.asyncIterator])
@@ -88,7 +92,6 @@ export async function timeCalls({ client, port }, { rule, task, approval, person
       {},
       { upload: ['contact_id,type,token', ...devices.map((one) => Object.values(one))].join('\n') },
     ],
-    ...each('images.upload attachments.upload', {}, { upload: 'GIF89a'.padEnd(1 << 20) }),
     ['files.check', { id: file.id }],
     ['contacts.upsert', { contacts: times(count, (at) => ({ id: `c${at}`, attributes: { city: '東京' } })) }],
     ['contacts.get', { id: person }],
@@ -114,6 +117,7 @@ export async function timeCalls({ client, port }, { rule, task, approval, person
     ...each('nodes.bypass nodes.hold nodes.release', { name: 'hook' }),
     ...each('messages.get messages.cancel', { id: message }),
     ...each('messages.export reports.funnel reports.export reports.reasons', { task }),
+    ['reports.experiment', { rule }],
     ['messages.explain', { address }],
     ['events.send', { source: name, events: times(count, (at) => ({ id: at, user: `c${at}` })) }],
     ['triggers.try', { name, events: times(100, (at) => ({ user: `c${at}` })) }],
@@ -146,9 +150,12 @@ export async function timeCalls({ client, port }, { rule, task, approval, person
     ([, { method, role, input }]) => method === 'get' && role !== 'recipient' && input.safeParse({}).success,
   );
   for (const [id] of needsNothing.filter(([one]) => one !== 'messages.find')) await call(id);
-  for (const [id, input, more] of calls)
-    await call(id, input, more).catch(({ message }) => console.log(`  Refused: ${message}`));
-  for (const kind of kindNames.toReversed().filter((one) => one in entries && one !== 'tenants' && one !== 'providers'))
-    await call(`${kind}.delete`, { name });
+  for (const [id, input, more] of calls) await call(id, input, more).catch(refused);
+  const url = env.FANFARE_URL;
+  const as = async (member, role) => createClient(url, (await client('members.add', { name: member, role })).token);
+  for (const flow of isLast ? [...flows, ...lastFlows] : flows)
+    await flow({ ...filled, call, client, as, url, name, entries }).catch(refused);
+  for (const kind of kindNames.toReversed().filter((one) => one in entries && one !== 'tenants'))
+    await call(`${kind}.delete`, { name }).catch(refused);
   return { timed, uncalled: Object.keys(operations).filter((id) => !called.has(id)) };
 }

@@ -56,7 +56,7 @@ export function consolePages() {
       await timeCommands(rig),
     ];
     const many = await fill(rig, 'sale', LARGE);
-    const [large, { timed, uncalled }] = [await timePages(rig, many), await timeCalls(rig, many)];
+    const [large, { timed, uncalled }] = [await timePages(rig, many), await timeCalls(rig, many, true)];
     for (const [label, ms] of [...timed].sort((a, b) => b[1] - a[1]).slice(0, 40))
       console.log(`  ${label}: ${whole(ms)} ms, and ${whole(smallCalls.timed.get(label))} ms with 10 messages`);
     console.log(

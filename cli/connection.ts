@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { type Client, createClient } from '../schema/operations/client.ts';
+import { transport } from './transport.ts';
 
 /** Where `fanfare dev` keeps its stack unless told otherwise. */
 export function defaultStackDir(): string {
@@ -20,5 +21,5 @@ export function clientEnvironment(): NodeJS.ProcessEnv {
 export function connect(env = clientEnvironment()): Client {
   if (!env.FANFARE_URL) throw new Error('Set FANFARE_URL and FANFARE_TOKEN, or start a local stack with: fanfare dev');
   if (!env.FANFARE_TOKEN) throw new Error('FANFARE_URL is set, but FANFARE_TOKEN is not.');
-  return createClient(env.FANFARE_URL, env.FANFARE_TOKEN);
+  return createClient(env.FANFARE_URL, env.FANFARE_TOKEN, transport);
 }

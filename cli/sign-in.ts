@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { Client } from '../schema/operations/client.ts';
@@ -24,6 +23,7 @@ async function askSecrets(...questions: string[]): Promise<string[]> {
 async function signInByBrowser(client: Client, tenant: string, port: number): Promise<Session> {
   const redirectUri = `http://127.0.0.1:${port}/`;
   const returned = Promise.withResolvers<string>();
+  const { createServer } = await import('node:http');
   const server = createServer(({ url = '' }, response) => {
     response
       .writeHead(200, { 'content-type': 'text/plain', connection: 'close' })

@@ -36,7 +36,8 @@ export async function previewAudience(
     { platform: call, tenantId, library, at: Date.now(), zone: 'UTC', attributes },
     audience,
   );
-  return { ...(await survey(selection, audience)), warnings: await audienceWarnings(selection, audience) };
+  const [found, warnings] = await Promise.all([survey(selection, audience), audienceWarnings(selection, audience)]);
+  return { ...found, warnings };
 }
 
 async function survey(

@@ -10,6 +10,18 @@ type Upload = Blob | ReadableStream<Uint8Array>;
 
 export type Client = <Id extends OperationId>(id: Id, input: Input<Id>, file?: Upload) => Promise<Output<Id>>;
 
+interface Answer {
+  status: number;
+  body: ReadableStream<Uint8Array> | null;
+  json(): Promise<unknown>;
+}
+
+/** As much of `fetch` as a client needs. */
+export type Transport = (
+  url: URL,
+  request: { method: string; headers: Record<string, string>; body?: string | Upload; redirect: 'error' },
+) => Promise<Answer>;
+
 /** Splits an input into the URL, the headers, and the fields that travel as JSON. */
 export function requestOf<Id extends OperationId>(
   baseUrl: string,
@@ -37,13 +49,17 @@ export function requestOf<Id extends OperationId>(
 }
 
 /** Without a token, it goes by the browser's cookie. */
-export function createClient(baseUrl: string, token?: string): Client {
+export function createClient(
+  baseUrl: string,
+  token?: string,
+  send: Transport = (url, request) => fetch(url, request),
+): Client {
   const proof: Record<string, string> =
     token === undefined ? { [COOKIE_HEADER]: 'yes' } : { authorization: `Bearer ${token}` };
   return async <Id extends OperationId>(id: Id, input: Input<Id>, file?: Upload) => {
     const operation: Operation = operations[id];
     const { url, headers, json } = requestOf(baseUrl, id, input);
-    const response = await fetch(url, {
+    const response = await send(url, {
       method: operation.method.toUpperCase(),
       headers: { ...headers, ...proof },
       body: json ?? file,
@@ -51,15 +67,15 @@ export function createClient(baseUrl: string, token?: string): Client {
       // To follow a redirect, fetch would keep a copy of a whole upload in memory.
       redirect: 'error',
     }).catch((error: Error) => {
-      const { message } = error.cause instanceof Error ? error.cause : error;
-      throw new Error(`Fanfare can't be reached at ${baseUrl}: ${message}`);
+      const { message, code } = (error.cause instanceof Error ? error.cause : error) as Error & { code?: string };
+      throw new Error(`Fanfare can't be reached at ${baseUrl}: ${message || code}`);
     });
-    if (!response.ok) throw await failure(response);
+    if (response.status >= 300) throw await failure(url, response);
     return (operation.download ? response.body : await response.json()) as Output<Id>;
   };
 }
 
-async function failure(response: Response): Promise<Error> {
+async function failure(url: URL, response: Answer): Promise<Error> {
   const body = (await response.json().catch(() => ({}))) as {
     error?: { code: RefusalCode; message: string } & Particulars;
   };
@@ -67,5 +83,5 @@ async function failure(response: Response): Promise<Error> {
     const { code, message, ...particulars } = body.error;
     return new Refusal(code, message, particulars);
   }
-  return new Error(body.error?.message ?? `${response.url} answered ${response.status}.`);
+  return new Error(body.error?.message ?? `${url} answered ${response.status}.`);
 }

@@ -1,6 +1,6 @@
 import { ActionIcon, Checkbox, Group, NativeSelect, Paper, Stack, Text, TextInput } from '@mantine/core';
 import { X } from 'lucide-react';
-import { type ReactNode, useId } from 'react';
+import { type ReactNode, useId, useState } from 'react';
 import { type Condition, condition, type FieldTest } from '../../../schema/operations/specs/condition.ts';
 import { useRead } from '../../api.ts';
 import { Add } from '../../components/form/collections.tsx';
@@ -78,9 +78,11 @@ export function ConditionBuilder({ value, onChange }: Omit<Editing, 'list'>): Re
   const list = useId();
   const attributes =
     useRead('contacts.list', { limit: 50 }).data?.flatMap((contact) => Object.keys(contact.attributes)) ?? [];
-  const tags = useRead('tags.list', { limit: 200 }, { lasting: true }).data ?? [];
+  // Listing them reads every contact, so it waits until somebody edits.
+  const [isEdited, setEdited] = useState(false);
+  const tags = useRead('tags.list', isEdited ? { limit: 200 } : undefined, { lasting: true }).data ?? [];
   return (
-    <>
+    <div onFocusCapture={() => setEdited(true)}>
       <datalist id={`${list}fields`}>
         {[...new Set([...attributes, ...OWN_FIELDS])].map((field) => (
           <option key={field} value={field} />
@@ -92,7 +94,7 @@ export function ConditionBuilder({ value, onChange }: Omit<Editing, 'list'>): Re
         ))}
       </datalist>
       <Parts value={'all' in value || 'any' in value ? value : { all: [value] }} onChange={onChange} list={list} />
-    </>
+    </div>
   );
 }
 
