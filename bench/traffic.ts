@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
 import { until } from '../test/support/processes.ts';
 import { phone } from './bulk.ts';
-import { whole } from './rig.ts';
+import { percentile, whole } from './rig.ts';
 import { inSeconds, withTenants } from './tenants.ts';
 
 const LIMIT = 1000;

@@ -3,3 +3,4 @@ import './events/tags.ts';
 import './events/promotions.ts';
 import './events/coupons.ts';
 import './events/faults.ts';
+import './events/tables.ts';

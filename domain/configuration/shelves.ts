@@ -12,7 +12,7 @@ import { withdrawApprovals } from '../approvals/requests.ts';
 import { setStock } from '../promotions/granting.ts';
 import { grantedAccounts, putAccount, revokeAccount } from '../providers/accounts.ts';
 import { deleteRule } from '../rules/revisions.ts';
-import { keyOfTable } from '../tables/tables.ts';
+import { dropTable } from '../tables/tables.ts';
 import { type ApplySenders, listTenants, putTenant } from '../tenants/tenants.ts';
 import { dropWaits } from '../triggers/sinks/waits.ts';
 import { entryChecks } from './checks.ts';
@@ -41,7 +41,8 @@ const afterRemove: { [K in VersionedKind]?: (call: Call, found: Latest<Versioned
   templates: withdrawing('template'),
   scenes: withdrawing('scene'),
   promotions: ({ db }, { tenantId, spec: { name } }) => setStock(db, tenantId, { name, prizes: [] }),
-  tables: (call, { definitionId }) => call.afterCommit(({ redis }) => redis.unlink(keyOfTable(definitionId))),
+  tables: (call, { tenantId, definitionId }) =>
+    call.afterCommit(({ redis }) => dropTable(redis, tenantId, definitionId)),
   async triggers(call, found) {
     await withdrawing('trigger')(call, found);
     await deleteDefinition(call.db, found.definitionId, { approvedVersion: null });

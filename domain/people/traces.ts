@@ -9,7 +9,7 @@ import { latestVersions } from '../configuration/definitions.ts';
 import { findRejected, mentioning } from '../events/rejected.ts';
 import { findIdentities } from '../identities/links.ts';
 import { blankGrantsOf, grantsOf } from '../promotions/grants.ts';
-import { keyOfTable, readRows } from '../tables/tables.ts';
+import { readRows, removeRows } from '../tables/tables.ts';
 
 async function allIdsOf(db: Db, tenantId: string, { ids, addresses }: Person): Promise<string[]> {
   return [...ids, ...addresses, ...(await findIdentities(db, tenantId, ids)).map(({ id }) => id)];
@@ -49,5 +49,5 @@ export async function eraseTraces({ db: tx, redis }: Platform, tenantId: string,
     sql`delete from windows where tenant_id = ${tenantId} and substr(person, strpos(person, ' ') + 1) = any(${sql.param(ids)}::text[])`,
   );
   for (const { definitionId } of (await latestVersions(tx, tenantId, 'tables')).values())
-    await redis.hdel(keyOfTable(definitionId), ...ids);
+    await removeRows(redis, tenantId, definitionId, ids);
 }

@@ -10,7 +10,7 @@ import { problemInJson } from '../../access/bodies.ts';
 import { MAX_EVENT_LENGTH } from '../../events/event.ts';
 import { isTopicGranted } from '../../events/sources.ts';
 import { asText } from '../../expressions/functions.ts';
-import { MAX_ROW_LENGTH, MAX_ROWS, writeRows } from '../../tables/tables.ts';
+import { FULL, MAX_ROW_LENGTH, writeRows } from '../../tables/tables.ts';
 import { compileValues, named, type Operate, type Place } from '../operator.ts';
 import type { Passing, Run } from '../run.ts';
 
@@ -47,8 +47,8 @@ export function tableSink({ name: table, key, values }: NonNullable<SinkSpec['ta
       if (run.isTrial) run.explain(name, passing, `${row.key}: ${row.values}`);
       return row;
     });
-    const refused = new Set(commit ? await writeRows(run.platform.redis, definitionId, rows) : []);
-    for (const { passing } of refused) run.fail(name, passing, `the table has its ${MAX_ROWS} rows`);
+    const refused = new Set(commit ? await writeRows(run.platform.redis, commit.tenantId, definitionId, rows) : []);
+    for (const { passing } of refused) run.fail(name, passing, FULL);
     return rows.filter((row) => !refused.has(row)).map(({ passing }) => passing);
   };
 }
