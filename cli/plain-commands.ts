@@ -45,6 +45,13 @@ export function addOptions(command: Command, operation: Operation): void {
   }
 }
 
+/** Without `end: false`, a failure would be taken for one of the output, and end the command without a word. */
+async function printDownload(content: AsyncIterable<Uint8Array>): Promise<void> {
+  await pipeline(content, process.stdout, { end: false }).catch(({ message }: Error) => {
+    throw new Error(`The download broke off, so what was printed is not all of it: ${message}`);
+  });
+}
+
 export function addPlainCommands(program: Command): void {
   for (const [id, operation] of Object.entries<Operation>(operations)) {
     if (!operation.command) continue;
@@ -67,7 +74,7 @@ export function addPlainCommands(program: Command): void {
         input[field] = await (await import('./documents.ts')).readStructured(field, input[field]);
       }
       const result = (await connect()(id as OperationId, input)) as object;
-      if (Symbol.asyncIterator in result) return pipeline(result as AsyncIterable<Uint8Array>, process.stdout);
+      if (Symbol.asyncIterator in result) return printDownload(result as AsyncIterable<Uint8Array>);
       if (failsUnless && !(result as Record<string, unknown>)[failsUnless]) process.exitCode = 1;
       print(command, result, () => {
         if (operation.output === applied) return describeApplied(result as Applied);
