@@ -6,7 +6,7 @@ import { operations } from '../schema/operations/index.ts';
 import { kindNames } from '../schema/operations/kinds.ts';
 import { phone } from './bulk.ts';
 import { contactRow, HEADER } from './filling.ts';
-import { flows, lastFlows } from './flows.ts';
+import { flows } from './flows.ts';
 
 const times = (count, make) => Array.from({ length: count }, (_, at) => make(at));
 const refused = ({ message }) => console.log(`  Refused: ${message}`);
@@ -46,7 +46,7 @@ function entriesOf(name, port) {
 }
 
 /** Gives each call's time by its label, and the operations that were not called. */
-export async function timeCalls({ client, port, env }, filled, isLast = false) {
+export async function timeCalls({ client, port, env }, filled) {
   const { rule, task, approval, person, importId, contacts: stored } = filled;
   const [timed, called] = [new Map(), new Set()];
   async function call(id, input = {}, { upload, note = '', by = client } = {}) {
@@ -153,8 +153,10 @@ export async function timeCalls({ client, port, env }, filled, isLast = false) {
   for (const [id, input, more] of calls) await call(id, input, more).catch(refused);
   const url = env.FANFARE_URL;
   const as = async (member, role) => createClient(url, (await client('members.add', { name: member, role })).token);
-  for (const flow of isLast ? [...flows, ...lastFlows] : flows)
-    await flow({ ...filled, call, client, as, url, name, entries }).catch(refused);
+  for (const flow of flows) await flow({ ...filled, call, client, as, url, name, entries }).catch(refused);
+  // While there is another member, nobody may approve their own change.
+  for (const member of await client('members.list', {}))
+    if (member.name.startsWith(name)) await client('members.remove', { name: member.name });
   for (const kind of kindNames.toReversed().filter((one) => one in entries && one !== 'tenants'))
     await call(`${kind}.delete`, { name }).catch(refused);
   return { timed, uncalled: Object.keys(operations).filter((id) => !called.has(id)) };

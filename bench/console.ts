@@ -56,11 +56,9 @@ export function consolePages() {
       await timeCommands(rig),
     ];
     const many = await fill(rig, 'sale', LARGE);
-    const [large, { timed, uncalled }] = [await timePages(rig, many), await timeCalls(rig, many, true)];
+    const [large, { timed, uncalled }] = [await timePages(rig, many), await timeCalls(rig, many)];
     for (const [label, ms] of [...timed].sort((a, b) => b[1] - a[1]).slice(0, 40))
-      console.log(
-        `  ${label}: ${whole(ms)} ms, and ${smallCalls.timed.get(label)?.toFixed() ?? 'no'} ms with 10 messages`,
-      );
+      console.log(`  ${label}: ${whole(ms)} ms, and ${whole(smallCalls.timed.get(label))} ms with 10 messages`);
     console.log(
       `  The median of ${timed.size} calls took ${whole(percentile([...timed.values()], 0.5))} ms. Not called: ${uncalled.join(', ')}`,
     );

@@ -92,6 +92,4 @@ async function steering({ call, client, rule, approval }) {
   await until('it has closed', async () => (await client('tasks.get', { id })).closedAt, 1_200_000, 1000);
 }
 
-export const flows = [files, drafts, inbox, providers, steering];
-/** These add members, after which nobody may approve their own change. */
-export const lastFlows = [signingIn, approving];
+export const flows = [files, drafts, inbox, providers, steering, signingIn, approving];

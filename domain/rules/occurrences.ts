@@ -61,16 +61,16 @@ export function* occurrences(schedule: Schedule, after: Date): Generator<Occurre
 
 /** The parser's own walk takes 100 µs a step, and a calendar has tens of thousands. */
 function* walk(cron: string, after: number): Generator<number> {
-  const { minute, hour, month, dayOfMonth, dayOfWeek } = parseCron(cron).fields;
-  const has = ({ values }: { values: unknown[] }, value: number): boolean => values.includes(value);
+  const { fields } = parseCron(cron);
+  const { minute, hour, month } = fields;
+  const kindsOfDay = daysOf(fields);
   for (let day = Math.floor(after / DAY_MS) * DAY_MS, found = day; day - found < MAX_GAP_MS; day += DAY_MS) {
     const date = new Date(day);
-    const weekday = date.getUTCDay();
-    const byDate = has(dayOfMonth, date.getUTCDate());
-    const byWeekday = has(dayOfWeek, weekday) || has(dayOfWeek, weekday + 7);
-    // Where both days are restricted, either will do.
-    const isDue = dayOfMonth.isWildcard || dayOfWeek.isWildcard ? byDate && byWeekday : byDate || byWeekday;
-    if (!isDue || !has(month, date.getUTCMonth() + 1)) continue;
+    const isDue = kindsOfDay.some(
+      ({ dates, weekdays }) =>
+        (dates?.includes(date.getUTCDate()) ?? true) && (weekdays?.includes(date.getUTCDay()) ?? true),
+    );
+    if (!isDue || !month.values.some((number) => number === date.getUTCMonth() + 1)) continue;
     found = day;
     for (const hours of hour.values) {
       for (const minutes of minute.values) {
@@ -80,6 +80,15 @@ function* walk(cron: string, after: number): Generator<number> {
     }
   }
   throw new Refusal('invalid', `cron: ${cron} names no day that exists.`);
+}
+
+/** A day is due if it meets all of one entry. Where both fields are restricted, Unix takes either. Sunday is 0. */
+export function daysOf({
+  dayOfMonth,
+  dayOfWeek,
+}: CronExpression['fields']): { dates?: number[]; weekdays?: number[] }[] {
+  const [dates, weekdays] = [dayOfMonth.values.map(Number), dayOfWeek.values.map((day) => Number(day) % 7)];
+  return dayOfMonth.isWildcard || dayOfWeek.isWildcard ? [{ dates, weekdays }] : [{ dates }, { weekdays }];
 }
 
 export function parseCron(cron: string): CronExpression {

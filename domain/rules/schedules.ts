@@ -15,7 +15,7 @@ import type { Schedule, Spec } from '../../schema/operations/kinds.ts';
 import { startOptions, workflowId } from '../../schema/temporal/ids.ts';
 import type { RuleRef } from '../../schema/temporal/workflows.ts';
 import { scheduleCatchUp, taskQueue } from '../../temporal.config.ts';
-import { parseCron, wallClock } from './occurrences.ts';
+import { daysOf, parseCron, wallClock } from './occurrences.ts';
 import { validity } from './timing.ts';
 
 /** Creates or updates the Schedule, and fires it once. One that is made again after a restore is `paused` if it was. */
@@ -70,15 +70,17 @@ function toSpec(schedule: Schedule): ScheduleSpec {
     };
   }
 
-  const { minute, hour, month, dayOfMonth, dayOfWeek } = parseCron(schedule.cron).fields;
+  const { fields } = parseCron(schedule.cron);
+  const { minute, hour, month } = fields;
   const times: CalendarSpec = {
     minute: [...minute.values],
     hour: [...hour.values],
     month: month.values.map(monthName),
   };
-  const byDate = { dayOfMonth: dayOfMonth.values.map(Number) };
-  const byWeekday = { dayOfWeek: dayOfWeek.values.map((day) => DAYS_OF_WEEK[Number(day) % 7] as DayOfWeek) };
-  // Where both days are restricted, Unix takes either and a Temporal calendar demands both.
-  const days = dayOfMonth.isWildcard || dayOfWeek.isWildcard ? [{ ...byDate, ...byWeekday }] : [byDate, byWeekday];
-  return { timezone: schedule.timeZone, calendars: days.map((day) => ({ ...times, ...day })) };
+  const calendars = daysOf(fields).map(({ dates, weekdays }) => ({
+    ...times,
+    ...(dates && { dayOfMonth: dates }),
+    ...(weekdays && { dayOfWeek: weekdays.map((day) => DAYS_OF_WEEK[day] as DayOfWeek) }),
+  }));
+  return { timezone: schedule.timeZone, calendars };
 }

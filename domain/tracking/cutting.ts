@@ -65,7 +65,7 @@ export function cutHtml({ pieces, fixed }: Text, spared?: string): Cut {
   const parts: Cut['parts'] = [];
   let open: Piece['open'];
   for (let text of pieces) {
-    const isFixed = text !== spared && fixed.has(text);
+    const isFixed = fixed.has(text);
     if (open) {
       const end = isFixed ? text.indexOf(open.quote) : -1;
       const written = open.written + (end < 0 ? text : text.slice(0, end));
