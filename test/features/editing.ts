@@ -1,13 +1,12 @@
 // What an editor with a form needs of the API.
 import { describe, expect, test } from 'vitest';
 import { approveAll } from '../support/channels.ts';
-import { csvOf, phone, phones } from '../support/fanfare.ts';
+import { csvOf, dayIn, phone, phones } from '../support/fanfare.ts';
 import { until } from '../support/processes.ts';
 import { startGateway } from '../support/vendors.ts';
 import { fanfare } from './shared.ts';
 
 const names = (entries) => entries.map(({ name }) => name);
-const dayIn = (days) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);
 
 describe.concurrent('editing', () => {
   test('lists are searched and paged, and an edit never undoes one that came between', async () => {

@@ -1,11 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { csvOf, outcomes, phone, phones, zoneAt } from '../support/fanfare.ts';
+import { csvOf, dayIn, outcomes, phone, phones, zoneAt } from '../support/fanfare.ts';
 import { until } from '../support/processes.ts';
 import { firstTask, noticeTo, startTeam } from '../support/team.ts';
 import { startGateway } from '../support/vendors.ts';
 import { fanfare } from './shared.ts';
 
-const inDays = (days) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);
 /** A zone whose day doesn't end while a test runs. */
 const timeZone = zoneAt(12);
 
@@ -47,10 +46,10 @@ describe.concurrent('money', () => {
       task: task.id,
       provider: task.provider,
     };
-    const from = inDays(-1);
+    const from = dayIn(-1);
     for (const [by, name] of Object.entries(names))
       expect(await tenant.api('spend.list', { by, from })).toEqual([{ name, spend: 0.38 }]);
-    expect(await tenant.api('spend.list', { to: inDays(-2) })).toEqual([]);
+    expect(await tenant.api('spend.list', { to: dayIn(-2) })).toEqual([]);
     expect((await tenant.cli(['spend', 'tenants', '--from', from])).stdout).toMatch(
       new RegExp(`${tenant.name} +${task.provider} +0.38`),
     );
@@ -122,9 +121,9 @@ describe.concurrent('money', () => {
   test('the operator and the author are warned before a contract ends', async () => {
     const { tenant, options } = await startTeam(fanfare, {});
     const apply = (days) =>
-      tenant.apply({ ...options, rule: `in-${days}`, provider: { ...options.provider, contractUntil: inDays(days) } });
+      tenant.apply({ ...options, rule: `in-${days}`, provider: { ...options.provider, contractUntil: dayIn(days) } });
     expect((await apply(40)).approvals[0].warnings.join()).not.toContain('contract');
-    const warning = `the contract of ${tenant.name}-sms ends on ${inDays(20)}`;
+    const warning = `the contract of ${tenant.name}-sms ends on ${dayIn(20)}`;
     expect((await apply(20)).approvals[0].warnings).toContain(warning);
     await noticeTo(tenant, warning);
     await apply(-1);

@@ -21,9 +21,14 @@ export const inSeconds = (seconds) => ({
   timeZone: 'UTC',
 });
 
-/** A zone in which it is now this hour of the day. */
+/** Zones and days count from one moment, so that two calls agree when the hour or the day turns between them. */
+const began = new Date();
+
+export const dayIn = (days) => new Date(began.getTime() + days * 86_400_000).toISOString().slice(0, 10);
+
+/** A zone in which it is this hour of the day, or early in the next. */
 export function zoneAt(hour) {
-  const ahead = ((hour - new Date().getUTCHours() + 36) % 24) - 12;
+  const ahead = ((hour - began.getUTCHours() + 36) % 24) - 12;
   return `Etc/GMT${ahead > 0 ? '-' : '+'}${Math.abs(ahead)}`;
 }
 
