@@ -22,7 +22,6 @@ import { createPlan } from './creation.ts';
 
 /** Two, so that the next plan exists even if the clocks skip one firing of the Schedule. */
 const PLANS_AHEAD = 2;
-/** The most that a plan is prepared ahead. */
 
 /** Makes sure that the rule's coming plans exist, and returns those whose workflow hasn't begun. */
 export async function ensurePlans(

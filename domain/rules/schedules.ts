@@ -15,7 +15,7 @@ import type { Schedule, Spec } from '../../schema/operations/kinds.ts';
 import { startOptions, workflowId } from '../../schema/temporal/ids.ts';
 import type { RuleRef } from '../../schema/temporal/workflows.ts';
 import { scheduleCatchUp, taskQueue } from '../../temporal.config.ts';
-import { daysOf, parseCron, wallClock } from './occurrences.ts';
+import { daysOf, parseCron } from './occurrences.ts';
 import { validity } from './timing.ts';
 
 /** Creates or updates the Schedule, and fires it once. One that is made again after a restore is `paused` if it was. */
@@ -58,24 +58,15 @@ export async function deleteSchedule({ temporal }: Platform, ref: RuleRef): Prom
 }
 
 function toSpec(schedule: Schedule): ScheduleSpec {
-  if (schedule === 'now') return {};
-  const monthName = (month: number): Month => MONTHS[month - 1] as Month;
-  if ('at' in schedule) {
-    const { year, month, day, hour, minute, second } = wallClock(schedule.at);
-    // Temporal refuses other years.
-    if (year < 2000 || year > 2100) return {};
-    return {
-      timezone: schedule.timeZone,
-      calendars: [{ year, month: monthName(month), dayOfMonth: day, hour, minute, second }],
-    };
-  }
+  // Its one plan is made on activation. A firing at the send time would only take Temporal's time from starting it.
+  if (schedule === 'now' || 'at' in schedule) return {};
 
   const { fields } = parseCron(schedule.cron);
   const { minute, hour, month } = fields;
   const times: CalendarSpec = {
     minute: [...minute.values],
     hour: [...hour.values],
-    month: month.values.map(monthName),
+    month: month.values.map((number) => MONTHS[number - 1] as Month),
   };
   const calendars = daysOf(fields).map(({ dates, weekdays }) => ({
     ...times,
