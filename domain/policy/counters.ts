@@ -1,7 +1,8 @@
 // What each address has been sent lately, in Redis. An address has one history, of ten bytes a
 // message: the time, and a number for the task and its labels. Every cap is judged from that, so
 // more caps cost no more reads, a new cap knows the past, and a message that comes again finds itself.
-// Histories are fields of small hashes, which Redis packs tightly, and go a generation at a time.
+// Histories go a generation at a time. A tenant's first are fields of one hash. Once those are as many
+// as there are buckets, new ones are spread over the buckets: small hashes, which Redis packs tightly.
 import { hash } from 'node:crypto';
 import type { Redis } from 'ioredis';
 import { script } from '../../infra/clients/redis.ts';
@@ -9,6 +10,8 @@ import { addressHash } from '../audiences/addresses.ts';
 
 /** Ten million addresses make 150 to a bucket. */
 const BUCKET_BITS = 16;
+/** Lua unpacks at most 8,000 values. */
+const PER_COMMAND = 2000;
 /** Longer than any cap looks back, so the present generation and the one before it are enough. */
 const GENERATION_SECONDS = 8 * 86_400;
 
@@ -43,6 +46,26 @@ const PREAMBLE = `${GENERATIONS}
   local entry = struct.pack('>I4I6', request.at, request.source)
   local source = string.sub(entry, 5)
   local labelled = string.sub(source, 1, request.lines and 4 or 6)
+
+  -- Each address's history, and the key that has it or is to get it.
+  local function read(prefix, list)
+    local addresses, histories, keys = list.addresses, {}, {}
+    local function look_in(key, first, last)
+      for from = first, last, ${PER_COMMAND} do
+        local found = redis.call('HMGET', key, unpack(addresses, from, math.min(last, from + ${PER_COMMAND} - 1)))
+        for offset = 1, #found do
+          local at = from + offset - 1
+          if not histories[at] then histories[at], keys[at] = found[offset], key end
+        end
+      end
+    end
+    look_in(prefix .. 'first', 1, #addresses)
+    if redis.call('EXISTS', prefix .. 'spread') == 1 then
+      for at, bucket in ipairs(list.buckets) do look_in(prefix .. bucket, (list.ends[at - 1] or 0) + 1, list.ends[at]) end
+    end
+    return histories, keys
+  end
+
   -- A direct message's line takes the last two bytes, and an address may come again in one request.
   local lines, latest = request.lines, {}
   local function turn_to(row, address, history)
@@ -98,64 +121,69 @@ const count = script<number[]>(`${PREAMBLE}
     return reached
   end
 
-  local function write(key, changes)
-    if request.simulated or #changes == 0 then return end
-    redis.call('HSET', key, unpack(changes))
-    redis.call('EXPIREAT', key, expiry, 'NX')
+  local changes = {}
+  local function put(key, field, value)
+    local fields = changes[key] or {}
+    local size = #fields
+    fields[size + 1], fields[size + 2], changes[key] = field, value, fields
+  end
+  local function write()
+    for key, fields in pairs(request.simulated and {} or changes) do
+      for from = 1, #fields, 2 * ${PER_COMMAND} do
+        redis.call('HSET', key, unpack(fields, from, math.min(#fields, from + 2 * ${PER_COMMAND} - 1)))
+      end
+      redis.call('EXPIREAT', key, expiry, 'NX')
+    end
+    changes = {}
   end
 
-  write(current .. 'labels', {labelled, request.labels})
-  local over, barred = {}, {}
-  for _, group in ipairs(request.own) do
-    local bucket, addresses, rows = group[1], group[2], group[3]
-    local recent = redis.call('HMGET', current .. bucket, unpack(addresses))
-    local older = has_past and redis.call('HMGET', previous .. bucket, unpack(addresses)) or {}
-    local changes, size = {}, 0
-    for at = 1, #addresses do
-      local history = recent[at] or ''
-      if lines then history = turn_to(rows[at], addresses[at], history) end
-      local reached = (history ~= '' or older[at]) and judge((older[at] or '') .. history)
-      if not reached then
-        if history ~= '' then history = without_own(history) end
-        changes[size + 1], changes[size + 2], size = addresses[at], history .. entry, size + 2
-        if lines then latest[addresses[at]] = history .. entry end
-      elseif reached > 0 then
-        barred[rows[at]] = true
-        over[#over + 1] = rows[at]
-        over[#over + 1] = reached - 1
-      end
+  put(current .. 'labels', labelled, request.labels)
+  write()
+  local over, barred, rows = {}, {}, request.own.rows
+  local recent, keys = read(current, request.own)
+  local older = has_past and read(previous, request.own) or {}
+  for at, address in ipairs(request.own.addresses) do
+    local history = recent[at] or ''
+    if lines then history = turn_to(rows[at], address, history) end
+    local reached = (history ~= '' or older[at]) and judge((older[at] or '') .. history)
+    if not reached then
+      if history ~= '' then history = without_own(history) end
+      put(keys[at], address, history .. entry)
+      if lines then latest[address] = history .. entry end
+    elseif reached > 0 then
+      barred[rows[at]] = true
+      over[#over + 1] = rows[at]
+      over[#over + 1] = reached - 1
     end
-    write(current .. bucket, changes)
   end
+  write()
 
-  for _, group in ipairs(request.others) do
-    local key, addresses, rows, changes = current .. group[1], group[2], group[3], {}
-    for at, history in ipairs(redis.call('HMGET', key, unpack(addresses))) do
-      if lines then history = turn_to(rows[at], addresses[at], history) end
-      if not barred[rows[at]] and not place_in(history or '') then
-        changes[#changes + 1] = addresses[at]
-        changes[#changes + 1] = (history or '') .. entry
-        if lines then latest[addresses[at]] = changes[#changes] end
-      end
+  rows, recent, keys = request.others.rows, read(current, request.others)
+  for at, address in ipairs(request.others.addresses) do
+    local history = recent[at] or ''
+    if lines then history = turn_to(rows[at], address, history) end
+    if not barred[rows[at]] and not place_in(history) then
+      put(keys[at], address, history .. entry)
+      if lines then latest[address] = history .. entry end
     end
-    write(key, changes)
   end
+  write()
+
+  if redis.call('HLEN', current .. 'first') >= ${2 ** BUCKET_BITS} then redis.call('SET', current .. 'spread', 1, 'EXAT', expiry) end
   return over`);
 
 // Another row may have the same other address, so that is refunded only for a row that was counted.
 const refund = script<null>(`${PREAMBLE}
-  local function take_back(prefix, groups, wanted)
-    local taken = {}
+  local function take_back(prefix, list, wanted)
+    local taken, rows, histories, keys = {}, list.rows, read(prefix, list)
     latest = {}
-    for _, group in ipairs(groups) do
-      local key, addresses, rows = prefix .. group[1], group[2], group[3]
-      for at, history in ipairs(redis.call('HMGET', key, unpack(addresses))) do
-        if lines then history = turn_to(rows[at], addresses[at], history) end
-        local rest = history and (not wanted or wanted[rows[at]]) and without_own(history)
-        if rest and rest ~= history then
-          taken[rows[at]], latest[addresses[at]] = true, rest
-          if rest == '' then redis.call('HDEL', key, addresses[at]) else redis.call('HSET', key, addresses[at], rest) end
-        end
+    for at, address in ipairs(list.addresses) do
+      local history = histories[at]
+      if lines then history = turn_to(rows[at], address, history) end
+      local rest = history and (not wanted or wanted[rows[at]]) and without_own(history)
+      if rest and rest ~= history then
+        taken[rows[at]], latest[address] = true, rest
+        if rest == '' then redis.call('HDEL', keys[at], address) else redis.call('HSET', keys[at], address, rest) end
       end
     end
     return taken
@@ -167,28 +195,36 @@ const refund = script<null>(`${PREAMBLE}
   end`);
 
 const forget = script<null>(`${GENERATIONS}
-  for _, prefix in ipairs({current, previous}) do redis.call('HDEL', prefix .. ARGV[1], ARGV[2]) end`);
+  for _, prefix in ipairs({current, previous}) do
+    for _, place in ipairs({'first', ARGV[1]}) do redis.call('HDEL', prefix .. place, ARGV[2]) end
+  end`);
 
-type Group = [bucket: string, addresses: string[], rows: number[]];
+/** Addresses and their rows, bucket by bucket, with where each bucket ends. */
+interface List {
+  addresses: string[];
+  rows: number[];
+  buckets: string[];
+  ends: number[];
+}
 
 const prefixOf = (tenantId: string): string => `cap:${tenantId}:`;
 const bucketOf = (address: string): number => addressHash(address) >>> (32 - BUCKET_BITS);
 const seconds = (milliseconds: number): number => Math.floor(milliseconds / 1000);
 
-function byBucket(rows: (string | string[])[]): Group[] {
-  const groups = new Map<number, Group>();
-  function add(address: string, row: number): void {
-    const bucket = bucketOf(address);
-    const group = groups.get(bucket);
-    if (!group) groups.set(bucket, [String(bucket), [address], [row]]);
-    group?.[1].push(address);
-    group?.[2].push(row);
+function byBucket(rows: (string | string[])[]): List {
+  const entries = rows.flatMap((given, row) =>
+    typeof given === 'string' ? { address: given, row } : given.map((address) => ({ address, row })),
+  );
+  const list: List = { addresses: [], rows: [], buckets: [], ends: [] };
+  for (const [bucket, group] of Map.groupBy(entries, ({ address }) => bucketOf(address))) {
+    for (const { address, row } of group) {
+      list.addresses.push(address);
+      list.rows.push(row);
+    }
+    list.buckets.push(String(bucket));
+    list.ends.push(list.rows.length);
   }
-  for (const [row, given] of rows.entries()) {
-    if (typeof given === 'string') add(given, row);
-    else for (const address of given) add(address, row);
-  }
-  return [...groups.values()];
+  return list;
 }
 
 function requestOf({ taskId, lines, labels: given, at, limits, addresses, others }: Tally, simulated = false): string {

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { countMessages, refundMessages } from '../../domain/policy/counters.ts';
+import { countMessages, forgetAddress, refundMessages } from '../../domain/policy/counters.ts';
 import { phone, phones } from '../support/fanfare.ts';
 import { receipt, setUp } from './channels.ts';
 import { fanfare } from './shared.ts';
@@ -97,6 +97,34 @@ describe.concurrent('frequency caps', () => {
     await refundMessages(redis, tally([1, 2]));
     expect(await capped([5, 6, 7], 'mail')).toEqual([2]);
     expect(await capped([8, 9, 10])).toEqual([2]);
+  });
+
+  test("an address is capped, refunded and forgotten alike, whether it came before a tenant's many or after", async () => {
+    const { redis } = fanfare.platform;
+    const tenantId = crypto.randomUUID();
+    const tally = (taskId, addresses) => ({
+      tenantId,
+      taskId,
+      labels: {},
+      at: 1e12,
+      limits: [{ of: {}, max: 1, since: 0 }],
+      addresses,
+      others: [],
+    });
+    const capped = async (taskId, addresses) => (await countMessages(redis, tally(taskId, addresses), false)).size;
+    const many = phones(70_000);
+    for (let start = 0; start < many.length; start += 5000) await capped('one', many.slice(start, start + 5000));
+    const late = ['late', 'later'];
+    await capped('one', late);
+    const keys = await redis.keys(`cap:${tenantId}:*`);
+    // The labels, the first hash, the mark that it is full, and two buckets.
+    expect(await Promise.all(keys.map(async (key) => (await redis.ttl(key)) > 0))).toEqual(Array(5).fill(true));
+
+    const both = [...many.slice(0, 5000), ...late];
+    expect(await capped('two', both)).toBe(both.length);
+    await refundMessages(redis, tally('one', [many[0], late[0]]));
+    for (const address of [many[1], late[1]]) await forgetAddress(redis, tenantId, address);
+    expect([await capped('three', both), await capped('four', both)]).toEqual([both.length - 4, both.length]);
   });
 
   test('whatever is counted, replayed and refunded, the counters agree with a plain list', async () => {
