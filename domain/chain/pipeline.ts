@@ -9,6 +9,7 @@ import { listUnreadableRecord } from '../messages/dead-letters.ts';
 import { type Policy, readPolicy } from '../policy/policy.ts';
 import { getAccount } from '../providers/accounts.ts';
 import { Dispatcher } from '../traffic/dispatcher.ts';
+import { Admission } from './admission.ts';
 import { FailureWatch } from './failure-watch.ts';
 import { type Job, loadJob } from './job.ts';
 import { placeOf } from './node.ts';
@@ -28,6 +29,7 @@ export class Pipeline {
   readonly #policies = new LRUCache<string, { version: number; policy: Promise<Policy> }>({ max: MAX_KNOWN });
   readonly #held = new Set<string>();
   readonly #dispatchers = new Map<string, Dispatcher>();
+  readonly #admissions = new Map<string, Admission>();
   readonly #slots = new Map<string, number>();
   readonly #busy = new Set<Promise<void>>();
   #draining = false;
@@ -37,8 +39,11 @@ export class Pipeline {
   }
 
   /** Takes in what the database says of a provider, and this process's part of its concurrency. */
-  async follow({ providerId, version, heldUntil, down }: OpenLane, slots: number): Promise<void> {
+  async follow({ providerId, spec, version, heldUntil, down }: OpenLane, slots: number): Promise<void> {
     this.#slots.set(providerId, slots);
+    const admission = this.#admissions.get(providerId) ?? new Admission();
+    admission.follow(spec, slots);
+    this.#admissions.set(providerId, admission);
     const dispatcher = this.#dispatchers.has(providerId) && (await this.#dispatcher(providerId, version));
     if (!dispatcher) return;
     dispatcher.slots = slots;
@@ -47,7 +52,9 @@ export class Pipeline {
 
   /** Never fails: the ledger feeds again whatever a turn doesn't finish. */
   take(lane: Lane, record: KafkaRecord): Promise<void> {
-    return this.#track(this.#receive(lane, record), record.headers);
+    const receive = (): Promise<void> => this.#receive(lane, record);
+    const admission = lane.direct ? undefined : this.#admissions.get(lane.providerId);
+    return this.#track(admission ? admission.run(receive) : receive(), record.headers);
   }
 
   /** From now on, batches are given back untouched. */
