@@ -1,4 +1,5 @@
 import pLimit, { type LimitFunction } from 'p-limit';
+import { noteFailure } from '../domain/events/failures.ts';
 import { type OpenSource, openSources } from '../domain/events/sources.ts';
 import { takeEvents } from '../domain/triggers/acting.ts';
 import { closeWindows } from '../domain/triggers/windows.ts';
@@ -32,7 +33,7 @@ export function startTriggers(platform: Platform): () => Promise<unknown> {
           source.topic,
           group,
           (records) => own(() => limit(() => takeEvents(platform, source, records))),
-          PARTITIONS_AT_ONCE,
+          { partitionsAtOnce: PARTITIONS_AT_ONCE, onFailure: () => noteFailure(db, source.id) },
         ),
       );
     }

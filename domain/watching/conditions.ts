@@ -3,6 +3,7 @@ import { type SQL, sql } from 'drizzle-orm';
 import { interval } from '../../infra/clients/postgres.ts';
 import { type Platform, unreachable } from '../../infra/platform.ts';
 import type { AlertRow } from '../../schema/db/watching.ts';
+import { stuckSources } from '../events/failures.ts';
 import { recentForecast } from './forecast.ts';
 
 const MAX_NAMED = 5;
@@ -66,6 +67,14 @@ const checks: Record<string, Check> = {
     advice: 'Tell the platform operator the cause that it names.',
     find: () =>
       sql`select tenant_id, 'the task ' || id || ' has made ' || stall as what from tasks where closed_at is null and stall is not null`,
+  },
+  'events-stuck': {
+    severity: 'P2',
+    look: "the source's topic, and the pipeline's log",
+    advice: 'Check that the topic exists, or tell the platform operator. Events wait only as long as Kafka keeps them.',
+    find: ({ settings }) => sql`
+      select tenant_id, 'the event source ' || name || ' can''t be read' as what
+      from (${stuckSources(settings.FANFARE_STALL_AFTER)}) stuck order by name`,
   },
   'dead-letters': {
     severity: 'P3',

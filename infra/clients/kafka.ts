@@ -26,6 +26,12 @@ export interface KafkaRecord {
 
 type Handler = (records: KafkaRecord[], partition: number, nextOffset: bigint) => Promise<void> | void;
 
+interface SubscribeOptions {
+  partitionsAtOnce?: number;
+  /** Called whenever the consumer couldn't attach, or gave up on some records. It goes on trying. */
+  onFailure?(): Promise<void>;
+}
+
 export interface Subscription {
   /** Resolves when the consumer has first joined its group. */
   joined: Promise<void>;
@@ -36,7 +42,7 @@ export interface Kafka {
   /** Creates the topic where it is missing. Records may be stored twice. */
   publish(topic: Topic, records: KafkaRecord[]): Promise<void>;
   /** Keeps a consumer attached, through any failure. Records may arrive twice. */
-  subscribe(topic: Topic, group: string, handle: Handler, partitionsAtOnce?: number): Subscription;
+  subscribe(topic: Topic, group: string, handle: Handler, options?: SubscribeOptions): Subscription;
   /** Reads the topic from its start to where it ends now. */
   readAll(topic: Topic, handle: (record: KafkaRecord) => void): Promise<void>;
   ensureTopic(topic: Topic): Promise<void>;
@@ -110,7 +116,8 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
     });
   }
 
-  function subscribe(topic: Topic, group: string, handle: Handler, partitionsAtOnce = 1): Subscription {
+  function subscribe(topic: Topic, group: string, handle: Handler, options: SubscribeOptions = {}): Subscription {
+    const { partitionsAtOnce = 1, onFailure } = options;
     let consumer: Consumer | undefined;
     let crash: Error | undefined;
     const joined = Promise.withResolvers<void>();
@@ -166,7 +173,7 @@ export function connectKafka(settings: Settings, log: Logger): Kafka {
         return CHECK_CONSUMER_MS;
       } catch (error) {
         ensured.delete(topic.name);
-        await detach();
+        await Promise.allSettled([detach(), onFailure?.()]);
         throw error;
       }
     });

@@ -22,6 +22,12 @@ export const identities = pgTable('identities', {
 
 export const seenEvents = pgTable('seen_events', { sourceId: ref(), id: text().notNull(), at: timeOfInsert() });
 
+export const sourceFailures = pgTable('source_failures', {
+  sourceId: ref(),
+  since: time().notNull(),
+  at: time().notNull(),
+});
+
 const ofOperator = () => ({ triggerId: ref(), operator: text().notNull() });
 const count = () => bigint({ mode: 'number' }).notNull();
 

@@ -15,6 +15,28 @@ test('a flush of Redis oversells nothing, and changes no result', async () => {
   expect(await drawAll(400)).toEqual(results);
 });
 
+test("a source that keeps failing is an alert for its tenant, and one that has only just failed isn't", async () => {
+  const tenant = await fanfare.tenant();
+  const eventSources = ['long', 'brief'].map((name) => ({ name, topic: `missing.${tenant.name}.${name}`, fields: {} }));
+  await tenant.configure({ eventSources });
+  const own =
+    'source_id in (select d.id from definitions d join tenants t on t.id = tenant_id where t.name = $1 and d.name = any($2))';
+  const failedAgain = () =>
+    fanfare.query(`select from source_failures where at > since and ${own}`, tenant.name, ['long', 'brief']);
+  await until('both have failed twice', async () => (await failedAgain()).length === 2, 60_000, 200);
+  await fanfare.query(`update source_failures set since = since - interval '5 minutes' where ${own}`, tenant.name, [
+    'long',
+  ]);
+  const alert = await until(
+    'it is an alert',
+    async () => (await tenant.api('alerts.list', {})).find(({ name }) => name === 'events-stuck'),
+    60_000,
+    200,
+  );
+  expect(alert).toMatchObject({ platform: false, what: "the event source long can't be read" });
+  for (const { name } of eventSources) await tenant.api('eventSources.delete', { name });
+});
+
 test('windows, waits and events that are under way outlast a kill and a flush of Redis', async () => {
   const deepest = {
     type: 'priority',
