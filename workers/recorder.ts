@@ -1,13 +1,12 @@
 import { startCourier } from '../domain/deliveries/courier.ts';
 import { createRecorder } from '../domain/messages/recorder.ts';
-import { relayOutcomes } from '../domain/messages/relay.ts';
+import { createRelay } from '../domain/messages/relay.ts';
 import { createApplier } from '../domain/receipts/applying.ts';
 import { relaySuppressions } from '../domain/suppressions/events.ts';
 import { repeat } from '../infra/repeat.ts';
 import { detailsTopic, RECORDER_GROUP } from '../schema/kafka/topics.ts';
 import type { Role } from './role.ts';
 
-const RELAY_EVERY_MS = { busy: 100, usual: 200 };
 const APPLY_EVERY_MS = { busy: 100, idle: 500 };
 const RELAY_SUPPRESSIONS_EVERY_MS = 1000;
 
@@ -15,9 +14,7 @@ export const start: Role = async (platform) => {
   const { kafka, log } = platform;
   const subscription = kafka.subscribe(detailsTopic, RECORDER_GROUP, createRecorder(platform));
   await subscription.joined;
-  const relay = repeat('Publishing outcomes', log, async () =>
-    (await relayOutcomes(platform)) ? RELAY_EVERY_MS.busy : RELAY_EVERY_MS.usual,
-  );
+  const relay = repeat('Publishing outcomes', log, createRelay(platform));
   const suppressionRelay = repeat('Publishing suppressions', log, async () =>
     (await relaySuppressions(platform)) > 0 ? 0 : RELAY_SUPPRESSIONS_EVERY_MS,
   );

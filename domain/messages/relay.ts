@@ -5,6 +5,9 @@ import { detailsTopic } from '../../schema/kafka/topics.ts';
 /** Bounds what a slow recorder has to read twice. */
 const MAX_UNRECORDED = 64;
 
+const WAIT_MS = { busy: 100, usual: 200, idle: 600 };
+const IDLE_AFTER_MS = 10_000;
+
 const PUBLISH = `
   update outcomes set published_at = now()
   where (batch_id, number) in (
@@ -15,8 +18,19 @@ const PUBLISH = `
     for update skip locked)
   returning batch_id, traceparent, record`;
 
-/** Publishes outcome records, and again after a lease until the recorder has deleted them. True if they come too fast to wait long. */
-export async function relayOutcomes({ pool, kafka, settings }: Platform): Promise<boolean> {
+/** Gives a step that says how long to wait before the next. */
+export function createRelay(platform: Platform): () => Promise<number> {
+  let lastAt = performance.now();
+  return async () => {
+    const count = await relayOutcomes(platform);
+    if (count > 0) lastAt = performance.now();
+    if (count >= MAX_UNRECORDED / 3) return WAIT_MS.busy;
+    return performance.now() - lastAt < IDLE_AFTER_MS ? WAIT_MS.usual : WAIT_MS.idle;
+  };
+}
+
+/** Publishes outcome records, and again after a lease until the recorder has deleted them. */
+async function relayOutcomes({ pool, kafka, settings }: Platform): Promise<number> {
   const { rows } = await pool.query<{ batch_id: string; traceparent: string; record: string }>({
     name: 'publish-outcomes',
     text: PUBLISH,
@@ -26,5 +40,5 @@ export async function relayOutcomes({ pool, kafka, settings }: Platform): Promis
   const key = rows[0]?.batch_id;
   const records = rows.map(({ traceparent, record }) => ({ key, value: record, headers: { traceparent } }));
   if (records.length > 0) await kafka.publish(detailsTopic, records);
-  return records.length >= MAX_UNRECORDED / 3;
+  return records.length;
 }
